@@ -9,7 +9,6 @@ from datetime import datetime
 
 from memory.encoder import Encoder
 from memory.entities.known import KnownEntities, KnownEntity
-from memory.entities.spelling import look_alike
 from memory.facts.repository import FactRepository
 from memory.messages.log import Log
 from memory.scope import Scope
@@ -112,9 +111,7 @@ def _holds(fact: Fact, at: datetime | None) -> bool:
 
 def _named(known: KnownEntities, text: str, person: str) -> list[KnownEntity]:
     """Returns the entities that a text names, and after them those with a similar name."""
-    named = known.look_up(text, person)
-    similar = [each for each in known.all if any(look_alike(name, text) for name in each.names)]
-    return list(dict.fromkeys([*named, *similar]))
+    return list(dict.fromkeys([*known.look_up(text, person), *known.spelled_like(text)]))
 
 
 def _edges(fact: Fact, known: KnownEntities) -> list[Edge]:

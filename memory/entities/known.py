@@ -102,6 +102,10 @@ class KnownEntities:
         in_part = (found for (whose, role), found in self._by_role.items() if whose == person and key and key < role)
         return self.named(words, person) or self.mentioned_in(words, person) or [*dict.fromkeys(chain(*in_part))]
 
+    def spelled_like(self, words: str) -> list[KnownEntity]:
+        """Returns those whose name the words may be a spelling of."""
+        return [each for each in self.all if any(look_alike(words, name) for name in each.names)]
+
     def mentioned_in(self, text: str, person: str | None = None) -> list[KnownEntity]:
         """Returns those whose name a text has, or whose relation to `person`. A role picks among namesakes."""
         said = set(index_terms(text))

@@ -45,7 +45,7 @@ async def prejudge(
     for index, proposal in enumerate(proposals):
         comparison, new = await reconciler.comparison(proposal), proposal.fact
         # The earlier statements will be facts by the time that this one is reconciled.
-        earlier = [each.fact for each in proposals[:index] if _may_be_compared(each.fact, new)]
+        earlier = [each.fact for each in proposals[:index] if not are_two_peoples_own_words(each.fact, new)]
         if are_all_wanted and not comparison.candidates and _matter(new) not in map(_matter, earlier):
             judge.add(comparison._replace(candidates=earlier), [])
             continue
@@ -57,11 +57,6 @@ async def prejudge(
         for comparison, verdicts in zip(some, await reader.judge_all(some) or (), strict=False):
             judge.add(comparison, verdicts)
     return judge
-
-
-def _may_be_compared(one: Fact, other: Fact) -> bool:
-    """What two people say of themselves has no bearing on each other."""
-    return not are_two_peoples_own_words(one, other)
 
 
 def _matter(fact: Fact) -> tuple[str, str]:

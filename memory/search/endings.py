@@ -60,10 +60,9 @@ def assumed_endings(
 
     chosen = dict[str, Ending]()
     for rank, (each, score) in enumerate(scored):
-        if len(chosen) < _MOST_ENDINGS and (score >= (_CLOSE if rank else _BEST_IS_CLOSE) or is_stated(each)):
-            chosen.setdefault(
-                each.old.listing.id, _differing_version(each, ended).as_ending(is_relevant=score >= _CLOSE)
-            )
+        has_room = len(chosen) < _MOST_ENDINGS and each.old.listing.id not in chosen
+        if has_room and (score >= (_CLOSE if rank else _BEST_IS_CLOSE) or is_stated(each)):
+            chosen[each.old.listing.id] = _differing_version(each, ended).as_ending(is_relevant=score >= _CLOSE)
     return list(chosen.values())
 
 

@@ -10,7 +10,7 @@ from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_log import log_request
 from bot.features.entities.models import AmbiguousName, EntityCard, Lookalikes, SameNameTwice
 from memory import Change, Entity, Item, KnownEntities, KnownEntity, OnChange
-from memory.entities.spelling import look_alike, name_key
+from memory.entities.spelling import name_key
 from memory.memory import Memory
 from memory.types import BEINGS, Link
 
@@ -48,9 +48,7 @@ class EntityService:
         return [(each.name, await self.memory.profile(scope, each)) for each in found]
 
     async def spelled_like(self, user: UserContext, words: str) -> list[KnownEntity]:
-        """Returns those whose name the words may be a spelling of."""
-        entities = [each for each in (await self._known(user)).all if each.is_listed or each.speakers]
-        return [each for each in entities if any(look_alike(words, name) for name in each.names)]
+        return [each for each in (await self._known(user)).spelled_like(words) if each.is_listed or each.speakers]
 
     async def are_two_members(self, user: UserContext, sides: tuple[Entity, Entity]) -> bool:
         known, visible = await self._known(user), await self.visibility.of(user)
