@@ -264,6 +264,19 @@ async def test_a_relation_works_in_the_words_of_its_speaker_and_only_for_them(fa
     assert not sent_to(await family(f"/tell {relation} hallo", user="bo"), "helga")
 
 
+async def test_the_words_of_a_relation_stay_private_and_go_with_their_fact(family, model, everything_stored):
+    learns(model, Helga={"subject": "Helga", "entities": [HELGA | {"role_as_said": "meine Ziehmutter"}]})
+    await family("Helga ist meine Ziehmutter")
+    assert (await family("/who meine Ziehmutter")).text.startswith("Helga")
+    assert "Helga" not in (await family("/who meine Ziehmutter", room=ROOM)).text
+
+    await family("/forget Ziehmutter")
+    await family("yes")
+
+    assert "ziehmutter" not in (await everything_stored()).lower()
+    assert "Helga" not in (await family("/who meine Ziehmutter")).text
+
+
 async def test_an_unlabelled_relation_of_several_words_is_not_sent_as_part_of_the_message(offline):
     await offline.room(ROOM, "ana", "helga")
     await offline("/remember Helga ist meine Mutter")
