@@ -19,6 +19,7 @@ from bot.features.calendars import plugin as calendars
 from bot.features.catch_up import plugin as catch_up
 from bot.features.documents import plugin as documents
 from bot.features.entities import plugin as entities
+from bot.features.events import plugin as events
 from bot.features.following import plugin as following
 from bot.features.help import plugin as help
 from bot.features.listening import plugin as listening
@@ -79,6 +80,7 @@ PLUGINS = (
     messages,
     secrets,
     catch_up,
+    events,
     agenda,
     calendars,
     team,

@@ -63,6 +63,8 @@ class AgendaEntry:
     is_outside_text: bool = False
     kind: Literal["event", "reminder", "commitment", "occasion", "notice"] = "event"
     caveat: str = ""  # This tells a reader why the entry may not be true.
+    routine: str = ""  # These words give its repeat. The agenda folds such entries of one `id` into a line.
+    timed_by: str | None = None  # It is a reminder of the event with this id.
 
 
 AgendaSource = Callable[[UserContext, Sequence[Room], datetime, datetime], Awaitable[Sequence[AgendaEntry]]]

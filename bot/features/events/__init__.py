@@ -1,0 +1,1 @@
+"""Adding, moving and cancelling events: by command, by tool, and from talk."""
