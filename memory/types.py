@@ -10,6 +10,8 @@ from typing import Annotated, Literal
 from bson import ObjectId
 from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 
+from memory.calendar import CalendarEvent
+
 Role = Literal["person", "command", "assistant", "notice", "tool", "model", "bot", "reaction"]
 Status = Literal["current", "disputed", "replaced", "retracted", "expired", "archived"]
 FactKind = Literal["identity", "safety", "style", "preference", "event", "other", "commitment", "decision"]
@@ -155,6 +157,8 @@ class Claim(Record):
     """The claim is about a room's common matter, such as its meeting, so any member may update it."""
     link: Link | None = None
     """The claim is that its two entities are the same, or are different."""
+    calendar_event: CalendarEvent | None = None
+    """The claim tells of this event. Memory works it out from a statement's dates and details."""
 
     @property
     def occasion(self) -> str | None:
@@ -195,6 +199,7 @@ class Fact(Claim):
     valid_to: datetime | None = None
     learned_at: datetime
     event_at: datetime | None = None
+    """The time of its event, unless that repeats."""
     all_day: bool = False
     """The event has a date but no time of day; `event_at` is then the local midnight."""
     expires_at: datetime | None = None

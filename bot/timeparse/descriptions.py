@@ -7,9 +7,9 @@ from itertools import pairwise, product
 from babel.dates import format_date, format_timedelta, get_day_names, get_month_names, get_timezone_location
 from babel.lists import format_list
 
-from bot.timeparse import recurrence
 from bot.timeparse.schedule import END_OF_DAY, MAX_OCCURRENCES, Schedule
 from bot.timeparse.slots import Slot, rules_of, slots_of, times_by_day
+from memory.calendar import WEEKDAYS, rule_fields
 
 _UNITS = {
     "MINUTELY": ("minute", "分钟"),
@@ -82,14 +82,14 @@ def _rules_by_times(schedule: Schedule) -> list[tuple[str, ...]]:
     """Groups the rules so that days are named together only if they have the same times and frequency."""
     groups: dict[object, list[Slot]] = {}
     for day, times in times_by_day(slots_of(schedule)).items():
-        rule = recurrence.fields(day)
+        rule = rule_fields(day)
         groups.setdefault((rule["FREQ"], rule.get("INTERVAL"), times), []).extend(Slot(day, time) for time in times)
     return [rules_of(slots) for slots in groups.values()]
 
 
 def _describe_rules(texts: Sequence[str], chinese: bool, *, bare: bool) -> str:
     """Describes rules that share a frequency. A `bare` description leaves out "every"."""
-    locale, rules = "zh" if chinese else "en", [recurrence.fields(rule) for rule in texts]
+    locale, rules = "zh" if chinese else "en", [rule_fields(rule) for rule in texts]
     days = list(dict.fromkeys(day for rule in rules if (day := (_chinese_days if chinese else _english_days)(rule))))
     minutes = sorted(
         {
@@ -115,10 +115,7 @@ def _describe_rules(texts: Sequence[str], chinese: bool, *, bare: bool) -> str:
 
 def _weekdays(rule: dict[str, str]) -> list[tuple[int, int]]:
     """Returns each weekday of the rule with its position in the month, which is 0 if it has none."""
-    return [
-        (recurrence.WEEKDAYS.index(day[-2:]), int(day[:-2] or rule.get("BYSETPOS", "0")))
-        for day in rule["BYDAY"].split(",")
-    ]
+    return [(WEEKDAYS.index(day[-2:]), int(day[:-2] or rule.get("BYSETPOS", "0"))) for day in rule["BYDAY"].split(",")]
 
 
 def _english_days(rule: dict[str, str]) -> str:

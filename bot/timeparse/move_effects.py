@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from bot.timeparse import recurrence
 from bot.timeparse.schedule import DAY, END_OF_DAY, MAX_OCCURRENCES, SECOND, Schedule
 from bot.timeparse.slots import rules_of, slots_of, times_by_day
+from memory.calendar import rule_fields
 
 _SAME_NIGHT = timedelta(hours=6)  # 23:30 that moves to 00:30 is still the same occurrence
 
@@ -124,7 +125,7 @@ def _end_of_day(now: datetime) -> datetime:
 
 
 def _frequency(schedule: Schedule) -> str:
-    return recurrence.fields(schedule.rules[0])["FREQ"]
+    return rule_fields(schedule.rules[0])["FREQ"]
 
 
 def _has_times_of_day(schedule: Schedule) -> bool:

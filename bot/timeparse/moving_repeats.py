@@ -15,6 +15,7 @@ from bot.timeparse.resolver import boundary_day, on_day, resolve, with_end
 from bot.timeparse.schedule import DAY, END_OF_DAY, MAX_OCCURRENCES, SECOND, Schedule
 from bot.timeparse.slot_changes import at_times, days_named, in_nearest_half_of_day, on_days, times_named
 from bot.timeparse.slots import Slot, rules_of, slots_of, times_by_day
+from memory.calendar import WEEKDAYS, rule_fields, rule_text
 from memory.text.time.parts import DATE, REPEAT, SHIFT, Parts, TimeOfDay
 from memory.text.time.time_of_day import since_midnight
 
@@ -85,7 +86,7 @@ class RepeatMove:
 
     @property
     def _rule(self) -> dict[str, str]:
-        return recurrence.fields(self.old.rules[0])
+        return rule_fields(self.old.rules[0])
 
     @property
     def _wall_now(self) -> datetime:
@@ -97,8 +98,8 @@ class RepeatMove:
         clocks = [TimeOfDay(*divmod(offset.seconds // 60, 60)) for offset in times]
         known = Parts(clocks=tuple(clocks) or (TimeOfDay(self._next_by_rules.hour, self._next_by_rules.minute),))
         if not change.frequency:
-            days = [day for rule in self.old.rules for day in recurrence.fields(rule).get("BYDAY", "").split(",")]
-            weekdays = tuple(number for number, day in enumerate(recurrence.WEEKDAYS) if day in days)
+            days = [day for rule in self.old.rules for day in rule_fields(rule).get("BYDAY", "").split(",")]
+            weekdays = tuple(number for number, day in enumerate(WEEKDAYS) if day in days)
             known = known.replace(frequency=self._rule["FREQ"], interval=int(self._rule.get("INTERVAL", 1)))
             known = known.replace(weekdays=weekdays)
         change = in_nearest_half_of_day(change, known.clocks[0].hour) if len(known.clocks) == 1 else change
@@ -243,7 +244,7 @@ class RepeatMove:
         rules, today = rules_of(slots), self._wall_now.date()
         if begins:
             opening = max(begins, today)
-            search_rules = [recurrence.serialize(recurrence.fields(rule) | {"INTERVAL": "1"}) for rule in rules]
+            search_rules = [rule_text(rule_fields(rule) | {"INTERVAL": "1"}) for rule in rules]
         else:
             opening, search_rules = (anchor or self.old.start.date()) if self._keeps_its_start() else today, list(rules)
         start = _first_occurrence(search_rules, datetime.combine(opening, time()), self._wall_now + SECOND)

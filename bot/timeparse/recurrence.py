@@ -10,7 +10,8 @@ from itertools import islice, product
 
 from dateutil.rrule import rrulestr
 
-WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
+from memory.calendar import WEEKDAYS, rule_fields, rule_text
+
 PERIODS = {
     "MINUTELY": timedelta(minutes=1),
     "HOURLY": timedelta(hours=1),
@@ -32,31 +33,22 @@ _ALLOWED = {
 _MONTHLY_OR_YEARLY_ONLY = {"BYMONTHDAY", "BYSETPOS"}
 
 
-def fields(rule: str) -> dict[str, str]:
-    pairs = (part.partition("=") for part in rule.upper().removeprefix("RRULE:").split(";") if part)
-    return {name: value for name, _, value in pairs}
-
-
-def serialize(rule_fields: dict[str, str]) -> str:
-    return ";".join(f"{name}={value}" for name, value in rule_fields.items())
-
-
 def check(rule: str) -> str:
-    rule_fields = fields(rule)
-    if "FREQ" not in rule_fields:
+    parts = rule_fields(rule)
+    if "FREQ" not in parts:
         raise ValueError("a repeat rule needs FREQ")
-    for name, values in rule_fields.items():
-        unsupported = name not in _ALLOWED or (name in _MONTHLY_OR_YEARLY_ONLY and rule_fields["FREQ"] in PERIODS)
+    for name, values in parts.items():
+        unsupported = name not in _ALLOWED or (name in _MONTHLY_OR_YEARLY_ONLY and parts["FREQ"] in PERIODS)
         if unsupported or not all(re.fullmatch(_ALLOWED[name], value) for value in values.split(",")):
             raise ValueError(f"{name}={values} is not supported in a repeat rule")
-    return serialize(rule_fields)
+    return rule_text(parts)
 
 
 def step(rule: str) -> timedelta | None:
     """Returns the length of one round, or None for a monthly or yearly rule, whose rounds differ in length."""
-    rule_fields = fields(rule)
-    period = PERIODS.get(rule_fields["FREQ"])
-    return period and period * int(rule_fields.get("INTERVAL", 1))
+    parts = rule_fields(rule)
+    period = PERIODS.get(parts["FREQ"])
+    return period and period * int(parts.get("INTERVAL", 1))
 
 
 def first_day_of_round(day: date, frequency: str) -> date:
@@ -72,13 +64,13 @@ def wall_times(rule: str, start: datetime, since: datetime) -> Iterator[datetime
 
 
 def is_within_a_day(rule: str) -> bool:
-    return fields(rule)["FREQ"] in ("MINUTELY", "HOURLY")
+    return rule_fields(rule)["FREQ"] in ("MINUTELY", "HOURLY")
 
 
 def one_for_each_time(rule: str, start: datetime) -> Iterator[tuple[str, datetime]]:
     """Yields, for each of the rule's times of day, the rule without times and its first occurrence at that time."""
-    rule_fields = fields(rule)
-    hours, minutes = rule_fields.pop("BYHOUR", str(start.hour)), rule_fields.pop("BYMINUTE", str(start.minute))
+    parts = rule_fields(rule)
+    hours, minutes = parts.pop("BYHOUR", str(start.hour)), parts.pop("BYMINUTE", str(start.minute))
     for hour, minute in product(hours.split(","), minutes.split(",")):
-        timed = serialize(rule_fields | {"BYHOUR": hour, "BYMINUTE": minute})
-        yield from ((serialize(rule_fields), first) for first in islice(wall_times(timed, start, start), 1))
+        timed = rule_text(parts | {"BYHOUR": hour, "BYMINUTE": minute})
+        yield from ((rule_text(parts), first) for first in islice(wall_times(timed, start, start), 1))

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from bot.timeparse import recurrence
 from bot.timeparse.models import Unclear
 from bot.timeparse.schedule import DAY, Schedule
+from memory.calendar import WEEKDAYS, rule_text
 from memory.text.time.parts import TIME, WITHIN_A_DAY, Parts
 from memory.text.time.rules import WORKING_DAYS
 from memory.text.time.time_of_day import since_midnight, times_of_day
@@ -52,7 +53,7 @@ def _repeat_within_a_day(parts: Parts, begins: date | None, now: datetime) -> Sc
         start = (now.astimezone(UTC) + delay).astimezone(now.tzinfo).replace(tzinfo=None)
     rule = {"FREQ": str(parts.frequency)} | _interval(parts) | _by_weekday(parts.weekdays)
     needs_zone = parts.has(*TIME, "weekdays", "starting", "until")
-    rules = (recurrence.serialize(rule),)
+    rules = (rule_text(rule),)
     return Schedule(start=start, fold=start.fold, zone=str(now.tzinfo), rules=rules, needs_zone=needs_zone)
 
 
@@ -83,10 +84,10 @@ def _repeat_on_days(parts: Parts, times: list[timedelta], begins: date | None, n
             rules.append(pattern | shifted_days | {"BYHOUR": ",".join(shared_hours), "BYMINUTE": str(minute)})
     # The interval counts from the first occurrence, which is therefore found without it.
     opening = datetime.combine(max(begins or now.date(), now.date()), time())
-    without_interval = Schedule(start=opening, zone=str(now.tzinfo), rules=tuple(map(recurrence.serialize, rules)))
+    without_interval = Schedule(start=opening, zone=str(now.tzinfo), rules=tuple(map(rule_text, rules)))
     since = max(opening, now.replace(tzinfo=None) + timedelta(seconds=1))
     start = min(next(recurrence.wall_times(rule, opening, since)) for rule in without_interval.rules)
-    with_interval = tuple(recurrence.serialize({"FREQ": rule["FREQ"]} | _interval(parts) | rule) for rule in rules)
+    with_interval = tuple(rule_text({"FREQ": rule["FREQ"]} | _interval(parts) | rule) for rule in rules)
     return Schedule(start=start, zone=without_interval.zone, rules=with_interval)
 
 
@@ -105,7 +106,7 @@ def day_patterns(parts: Parts) -> list[dict[str, str]]:
     if parts.workday:
         return [base | _by_weekday(WORKING_DAYS) | {"BYSETPOS": str(parts.workday)}]
     if parts.nth and parts.weekdays:
-        return [base | {"BYDAY": ",".join(f"{n}{recurrence.WEEKDAYS[d]}" for n in parts.nth for d in parts.weekdays)}]
+        return [base | {"BYDAY": ",".join(f"{n}{WEEKDAYS[d]}" for n in parts.nth for d in parts.weekdays)}]
     return [base | _by_day_of_month(day, parts.month) for day in parts.days]
 
 
@@ -119,7 +120,7 @@ def _by_day_of_month(day: int, month: int | None) -> dict[str, str]:
 
 
 def _by_weekday(weekdays: tuple[int, ...]) -> dict[str, str]:
-    return {"BYDAY": ",".join(recurrence.WEEKDAYS[day] for day in sorted(set(weekdays)))} if weekdays else {}
+    return {"BYDAY": ",".join(WEEKDAYS[day] for day in sorted(set(weekdays)))} if weekdays else {}
 
 
 def _interval(parts: Parts) -> dict[str, str]:

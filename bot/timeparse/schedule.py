@@ -11,6 +11,7 @@ from dateutil.parser import isoparse
 from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, field_validator
 
 from bot.timeparse import recurrence
+from memory.calendar import rule_fields, rule_text
 
 SECOND = timedelta(seconds=1)
 DAY = timedelta(days=1)
@@ -56,10 +57,10 @@ class Schedule(BaseModel):
     def from_ical(cls, start: datetime, rules: Iterable[str] = (), exceptions: Iterable[datetime] = ()) -> "Schedule":
         """Reads an event's aware DTSTART, RRULE values and EXDATEs. Raises `ValueError` for an unsupported rule."""
         first = cls.once(start)
-        parsed = [recurrence.fields(rule) for rule in rules]
+        parsed = [rule_fields(rule) for rule in rules]
         ends = [first._read_until(rule.pop("UNTIL")) for rule in parsed if "UNTIL" in rule]
         counts = [int(rule.pop("COUNT")) for rule in parsed if "COUNT" in rule]
-        changes = {"rules": [recurrence.serialize(rule) for rule in parsed], "until": max(ends, default=None)}
+        changes = {"rules": [rule_text(rule) for rule in parsed], "until": max(ends, default=None)}
         schedule: Schedule = cls.model_validate(first.model_dump() | changes)
         if counts:
             schedule = schedule.limited_to(sum(counts))

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import cycle
 
-from bot.timeparse import recurrence
 from bot.timeparse.rrule_builder import day_patterns
 from bot.timeparse.schedule import DAY
 from bot.timeparse.slots import Slot, single_days, times_by_day
+from memory.calendar import rule_fields
 from memory.text.time.parts import AHEAD, SHIFT, Parts, TimeOfDay
 from memory.text.time.time_of_day import since_midnight, times_of_day
 
 
 def days_named(change: Parts, slots: Sequence[Slot], upcoming_at: datetime) -> list[str]:
     """Returns a rule for each day that the words name, at the old frequency. One date gives an empty list."""
-    rule = recurrence.fields(slots[0].day)
+    rule = rule_fields(slots[0].day)
     frequency, position = rule["FREQ"], rule.get("BYDAY", "")[:-2]
     is_one_date = change.has(*AHEAD, "easter", "not_today") or (change.has(*SHIFT) and not change.relative)
     if is_one_date or frequency == "DAILY" or (frequency == "WEEKLY" and change.has("month", "year")):

@@ -66,6 +66,7 @@ def is_twin(one: Fact, other: Fact) -> bool:
 def may_merge(one: Fact, other: Fact) -> bool:
     same_audience = (one.person, set(one.rooms)) == (other.person, set(other.rooms))
     both_hold = one.status == other.status == "current" and one.event_at == other.event_at
+    both_hold &= not any(fact.calendar_event and fact.calendar_event.repeats for fact in (one, other))
     is_plain = not (one.wordings or other.wordings or one.overrides or other.overrides)
     names, other_names = ({alias for each in fact.entities for alias in each.aliases} for fact in (one, other))
     gives_same_names = one.link == other.link and names == other_names

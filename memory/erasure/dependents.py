@@ -93,7 +93,10 @@ class DerivedFacts:
             )
             await self.remove([record])  # A removal makes pages and other workers' indexes drop the old words.
             text, subject = change(fact.text), change(fact.subject)
-            reworded = changed(fact, text=text, subject=subject, details=details, entities=entities)
+            event = fact.calendar_event and fact.calendar_event.reworded(change)
+            reworded = changed(
+                fact, text=text, subject=subject, details=details, entities=entities, calendar_event=event
+            )
             await self._fact_repository.save([reworded])
 
     def _read(self, row: Document) -> Dependent:

@@ -70,7 +70,8 @@ class Purger:
                 for each in old.entities
                 if (each.name or each.role) in remaining
             )
-            await self.rewrite(old, changed(old, text=remaining, value="", details={}, entities=entities))
+            shortened = changed(old, text=remaining, value="", details={}, entities=entities, calendar_event=None)
+            await self.rewrite(old, shortened)
             self.drop_indexes(audience(old.person, old.rooms))
 
     async def _restore_predecessor(self, removed: Fact, *, of_anyone: bool) -> None:

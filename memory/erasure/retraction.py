@@ -68,4 +68,5 @@ def _reworded(claim: Claim, texts: Sequence[str]) -> Claim:
     wanted = set(terms(claim.text))
     remaining = [sentence for text in texts for sentence in sentences(text)]
     nearest = max(remaining, key=lambda sentence: len(wanted & set(terms(sentence))), default="")
-    return claim.model_copy(update={"text": nearest[:1000], "value": "", "entities": (), "details": {}})
+    no_labels: dict[str, object] = {"value": "", "entities": (), "details": {}, "calendar_event": None}
+    return claim.model_copy(update={"text": nearest[:1000], **no_labels})

@@ -229,6 +229,7 @@ def _texts_of(claim: Claim) -> list[str]:
     labels = [claim.value, *(name for entity in claim.entities for name in entity.names)]
     # A commitment's details hold only ids, states and its text again.
     details = [] if claim.kind in TRACKED else claim.details.values()
+    labels += claim.calendar_event.texts if claim.calendar_event else []
     return [claim.text, *labels, *details, *([claim.subject] if claim.subject != "self" else [])]
 
 

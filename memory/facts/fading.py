@@ -24,6 +24,10 @@ def never_fades(fact: Fact) -> bool:
     return fact.pinned or is_in_force or bool(fact.occasion) or fact.kind in ("identity", "safety", "style")
 
 
+def _is_coming(fact: Fact, now: datetime) -> bool:
+    return fact.calendar_event is not None and fact.calendar_event.last_day >= now.date().isoformat()
+
+
 def priority(fact: Fact, now: datetime) -> float:
     """Scores a fact by recency, emotional weight and use. An event that is still to come counts as new."""
     last = max(moment for moment in (fact.said_at, fact.used_at, fact.event_at) if moment)
@@ -33,7 +37,7 @@ def priority(fact: Fact, now: datetime) -> float:
 
 def to_archive(facts: Sequence[Fact], budget: int, now: datetime) -> list[Fact]:
     """Returns the live facts to archive: events long past, and then the lowest in priority while over the budget."""
-    fading = [fact for fact in facts if fact.status == "current" and not never_fades(fact)]
+    fading = [fact for fact in facts if fact.status == "current" and not (never_fades(fact) or _is_coming(fact, now))]
     past = {
         fact.version
         for fact in fading

@@ -10,7 +10,7 @@ from memory.facts import policy
 from memory.facts.policy import Judged, Plan
 from memory.facts.reader import Verdict
 from memory.facts.rooms import Limits
-from memory.facts.views import changed, ended_by
+from memory.facts.views import changed, ended_by, with_event
 from memory.types import Change, ConflictChoice, ConflictQuestion, Fact, Override, Replacement
 
 _CONFLICTS = ("replaces", "retracts")
@@ -81,7 +81,7 @@ def reconcile(new: Fact, judged: Judged, limits: Mapping[str, Limits], room: str
         for replacement in replacements(old, stored, room, limits[old.version].offer_to, verdict.relation == "retracts")
     )
     if any(offer.retracts for offer in offers):  # A cancellation is no event.
-        stored = changed(stored, event_at=None)
+        stored = with_event(stored, None)
     changes = [change for change in plan.changes if not (news and change.kind in ("added", "confirmed"))] + news
     changes[-1] = changes[-1].model_copy(update={"requests": requests, "offers": changes[-1].offers + offers})
     writes = [fact for fact in plan.writes if fact.version != stored.version]
@@ -120,7 +120,7 @@ def overridden(old: Fact, new: Fact, room: str | None, limits: Limits, *, retrac
 def overriding(old: Fact, new: Fact, room: str | None, limits: Limits, *, retracts: bool) -> tuple[Fact, Change]:
     """Returns `new` as it ends `old` for the readers of `room`, and the change to report."""
     # The time in "the offsite on 20 April is cancelled" is no longer that of an event.
-    new = with_override(changed(new, event_at=None) if retracts else new, old, [room], retracts=retracts)
+    new = with_override(with_event(new, None) if retracts else new, old, [room], retracts=retracts)
     change = Change(
         kind="retracted" if retracts else "replaced",
         person=new.person,

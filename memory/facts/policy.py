@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
+from memory.facts.events import bearing_on_series, continuing
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of, with_pins_of
 from memory.text.normalization import plain, without_full_stop
@@ -66,7 +67,7 @@ def with_reschedulings(new: Fact, judged: Judged) -> Judged:
             old,
             verdict.model_copy(update={"relation": "replaces"})
             if verdict.relation == "same" and _reschedules(old, new)
-            else verdict,
+            else bearing_on_series(old, new, verdict),
         )
         for old, verdict in judged
     ]
@@ -121,8 +122,11 @@ def confirmed(old: Fact, repeat: Fact) -> Fact:
     sources = _all_sources(old.sources, repeat.sources)
     is_another_stretch = all(abs(source.at - repeat.said_at) >= STRETCH for source in old.sources)
     new_rooms = [room for room in repeat.rooms if room not in old.rooms]
+    event = old.calendar_event
+    is_told_directly = repeat.calendar_event and not repeat.calendar_event.is_overheard
     return changed(
         old,
+        calendar_event=event.replace(is_overheard=False) if event and is_told_directly else event,
         sources=sources,
         confirmations=old.confirmations + is_another_stretch,
         rooms=(*old.rooms, *new_rooms),
@@ -295,9 +299,8 @@ def _as_next_version(old: Fact, new: Fact) -> Fact:
     communal = new.communal or (old.communal and bool(new.rooms))
     end = new.valid_to and max(new.valid_to, start)
     overrides = tuple(dict.fromkeys(old.overrides + new.overrides))
-    return changed(
-        with_pins_of(new, old), id=old.id, valid_from=start, valid_to=end, communal=communal, overrides=overrides
-    )
+    successor = with_pins_of(continuing(old, new), old)
+    return changed(successor, id=old.id, valid_from=start, valid_to=end, communal=communal, overrides=overrides)
 
 
 def _merged(old: Fact, new: Fact) -> Fact | None:
@@ -309,9 +312,11 @@ def _merged(old: Fact, new: Fact) -> Fact | None:
     text = new.text if _repeats(new.text, old.text) else without_full_stop(old.text) + separator + new.text
     if len(text) > _MAX_MERGED_CHARACTERS:
         return None
+    successor = _as_next_version(old, new)
     return changed(
-        _as_next_version(old, new),
+        successor,
         text=text,
+        calendar_event=successor.calendar_event or old.calendar_event,
         kind=old.kind if old.kind in ("safety", "identity") else new.kind,
         entities=tuple(dict.fromkeys(old.entities + new.entities)),
         details=old.details | new.details,

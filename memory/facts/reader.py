@@ -41,6 +41,8 @@ class Statement(Claim):
     """The fact calls for no action, now or later."""
     when: str = ""
     """The time of the event, as a local ISO date or time, or in the speaker's own words."""
+    repeat: str = ""
+    """The event repeats by this RRULE value. `when` is then its first time, and `until` its last day."""
     since: str = ""
     """The time at which the fact became true, if that was before it was said."""
     until: str = ""

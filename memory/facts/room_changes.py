@@ -17,6 +17,7 @@ from memory.facts.views import (
     is_pinned_in,
     seen_from,
     shared_with,
+    with_event,
     with_pins_of,
 )
 from memory.pages.scrubbing import outdate
@@ -74,8 +75,8 @@ class RoomFacts:
                 ),
                 claimed_in=(*(other for other in new.claimed_in if other != room), *claims),
                 communal=new.communal or old.communal,
-                event_at=None if retracts else new.event_at,
             )
+            new = with_event(new, None) if retracts else new
             others = await self._details_since(old, before, replacement, approver)
             for other in others:
                 new = overrides.with_override(new, other, [room], retracts=retracts)

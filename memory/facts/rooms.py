@@ -101,7 +101,7 @@ async def quotable(rules: RoomRules, scope: Scope, fact: Fact) -> Fact:
         return fact
     since = await rules.hidden_before(scope, fact.rooms[0])
     is_hidden = since is not None and first_heard(fact) < since
-    return changed(fact, text="", value="", entities=(), details={}) if is_hidden else fact
+    return changed(fact, text="", value="", entities=(), details={}, calendar_event=None) if is_hidden else fact
 
 
 async def quotable_change(rules: RoomRules, change: Change) -> Change:

@@ -1,7 +1,7 @@
 """Reading facts, and the changes to them that need no model."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import groupby
 
 from rapidfuzz import fuzz
@@ -22,6 +22,8 @@ from memory.text.normalization import fold
 from memory.types import LIVE, OCCASIONS, Change, ConflictChoice, ConflictQuestion, Entry, Fact, OnChange, Status
 
 _TYPO_SIMILARITY = 85
+_ENDED = ["replaced", "retracted"]
+_LAST_DAY = date(9000, 1, 1)
 
 
 class Facts:
@@ -120,6 +122,28 @@ class Facts:
         }
         facts = await self._fact_repository.read_in(scope, where, [("event_at", 1)])
         return [fact for fact in facts if fact.live and fact.event_at and (fact.all_day or fact.event_at >= now)]
+
+    async def events(
+        self, scope: Scope, first: date, last: date = date.max, *, told_in: Collection[str] = ()
+    ) -> Sequence[Fact]:
+        """Returns everyone's visible facts whose `calendar_event` may take place on these days, or a day beside them.
+
+        It also returns the versions that the log entries `told_in` gave, even if they have ended since.
+        """
+        day = timedelta(days=1)  # The days are the reader's, and an event has its own zone.
+        may_be_then = {
+            "status": {"$nin": _ENDED},
+            "calendar_event.last_day": {"$gte": (first - day).isoformat()},
+            "$or": [
+                {"event_at": None},
+                {"calendar_event.start": {"$lt": (min(last, _LAST_DAY) + 2 * day).isoformat()}},
+            ],
+        }
+        told = [{"sources.entry": {"$in": list(told_in)}, "calendar_event": {"$ne": None}}] if told_in else []
+        facts = await self._fact_repository.read_in(scope, {"$and": [scope.visible(), {"$or": [may_be_then, *told]}]})
+        return [
+            fact for fact in facts if fact.status not in _ENDED or any(each.entry in told_in for each in fact.sources)
+        ]
 
     async def occasions(self, scope: Scope, *, everyone: bool = False) -> Sequence[Fact]:
         """Returns the facts that give the date of a birthday or an anniversary."""

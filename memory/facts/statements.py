@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from memory.facts.events import with_stated_event
 from memory.facts.reader import Statement
-from memory.facts.views import changed, claim_of
+from memory.facts.views import changed, claim_of, with_event
 from memory.text import speech
 from memory.text.normalization import fold, plain
 from memory.text.periods import Lean, Period, at_clock, find_period
@@ -124,7 +125,10 @@ def as_fact(statement: Statement, entry: Entry, now: datetime) -> Fact:
     communal = bool(fact.communal and entry.room and fact.subject != "self" and fact.origin == "stated")
     subject = entry.speaker if fold(fact.subject) == fold(entry.speaker) else fact.subject
     fact = changed(fact, subject=subject, communal=communal, **_labels(fact))
-    if until and until.end <= entry.at:  # It was already over when it was said.
+    fact = with_stated_event(fact, event, until, statement.repeat, entry.zone)
+    if fact.calendar_event and not entry.addressed:
+        fact = with_event(fact, fact.calendar_event.replace(is_overheard=True))
+    if until and fact.expires_at and until.end <= entry.at:  # It was already over when it was said.
         return changed(fact, status="expired", valid_from=min(start, until.start), valid_to=until.end)
     return fact
 

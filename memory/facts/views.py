@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from memory.calendar import CalendarEvent
 from memory.types import Change, Claim, Fact, Override, Source
 
 
@@ -15,6 +16,16 @@ def claim_of(fact: Claim) -> Claim:
     return Claim(**{name: getattr(fact, name) for name in Claim.model_fields})
 
 
+def with_event(fact: Fact, event: CalendarEvent | None) -> Fact:
+    return changed(fact, calendar_event=event, **_time_of(event))
+
+
+def _time_of(event: CalendarEvent | None) -> dict[str, Any]:
+    if event is None or event.repeats:
+        return {"event_at": None, "all_day": False}
+    return {"event_at": event.begins_at, "all_day": event.all_day}
+
+
 def seen_from(fact: Fact, room: str | None) -> Fact:
     """Returns the fact without anything that was said outside `room`. With no room, it is returned whole."""
     if room is None:
@@ -23,7 +34,7 @@ def seen_from(fact: Fact, room: str | None) -> Fact:
     wording = fact.wordings.get(room)
     return changed(
         _dated_for(room, fact, sources),
-        **(dict(wording) | {"event_at": None} if wording else {}),
+        **(dict(wording) | _time_of(wording.calendar_event) if wording else {}),
         rooms=(room,),
         shared_with=(room,) if room in fact.shared_with else (),
         wordings={},

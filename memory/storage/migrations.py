@@ -7,6 +7,7 @@ from zlib import crc32
 from pymongo import UpdateOne
 
 from memory.entities.listing import listed_entities
+from memory.facts.events import with_dated_event
 from memory.storage.store import Document, Store
 from memory.text.normalization import plain
 from memory.text.speech import FORWARDED, kind_in, occasion_in
@@ -31,6 +32,7 @@ async def to_format_3(store: Store) -> None:
     await _distrust_forwards(store)
     await _label_doses(store)
     await _list_entities(store)
+    await _make_events(store)
 
 
 async def _analyse_text_again(store: Store) -> None:
@@ -101,6 +103,18 @@ async def _list_entities(store: Store) -> None:
     await facts.update_many(mentioning, {"$set": {"dream_at": _LONG_AGO}})
     in_rooms = {"space": {"$regex": "^room:"}, "status": "current", "kind": "safety"}
     await facts.update_many(in_rooms, {"$set": {"unjudged": True}})
+
+
+async def _make_events(store: Store) -> None:
+    """Format 2 had no events, only facts with a date. The message behind each gives its zone."""
+    facts, log = store.database["facts"], store.database["log"]
+    async for row in facts.find({"event_at": {"$ne": None}, "calendar_event": None}):
+        fact = Fact.model_validate(row)
+        said = {"space": row["space"], "id": {"$in": [source.entry for source in fact.sources]}}
+        entry = await log.find_one(said, {"zone": 1}) or {}
+        if event := with_dated_event(fact, entry.get("zone")).calendar_event:
+            version = {"space": row["space"], "version": row["version"]}
+            await facts.update_one(version, {"$set": {"calendar_event": event.model_dump()}})
 
 
 async def _recover_provenance(store: Store) -> None:

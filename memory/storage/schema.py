@@ -46,6 +46,7 @@ FACTS = _collection(
     _index("id"),
     _index("kind", "status"),
     _index("event_at"),
+    _index("calendar_event.last_day"),
     _index("sources.entry"),
     _index("likeness"),
     _index("dream_at", where=_WAITING),

@@ -7,6 +7,8 @@ from functools import partial
 from pydantic import ValidationError
 from pymongo import UpdateOne
 
+from memory.calendar import with_checked_rules
+from memory.facts.events import with_dated_event
 from memory.facts.repository import FactRepository
 from memory.facts.views import changed, seen_from
 from memory.messages.cleared import cleared_in
@@ -187,7 +189,9 @@ def _parse(record: Exported, person: str) -> list[Entry | Fact | Episode | Docum
             fact = changed(
                 fact, sources=tuple(map(private, fact.sources)), closed_by=fact.closed_by and private(fact.closed_by)
             )
-            return [fact]
+            if event := fact.calendar_event:
+                fact = changed(fact, calendar_event=with_checked_rules(event))
+            return [with_dated_event(fact, None)]  # An export of format 2 has only dates.
         case "episode":
             return [Episode.model_validate(record)]
         case "question":

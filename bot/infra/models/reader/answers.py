@@ -35,6 +35,7 @@ class ExtractedFact(BaseModel):
     event: str = ""
     details: list[Detail] = []
     when: str = ""
+    repeat: str = ""
     since: str = ""
     until: str = ""
     sentiment: float = 0
