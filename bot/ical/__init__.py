@@ -1,0 +1,1 @@
+"""Events as iCalendar has them: read, written, expanded and edited. Its functions are pure."""
