@@ -8,7 +8,7 @@ from bot.core import Payload
 from bot.infra.owned import Owned
 
 
-class CalendarEvent(BaseModel):
+class FollowedOccurrence(BaseModel):
     id: str  # It stays the same when the event is moved.
     title: str
     start: datetime
@@ -28,7 +28,7 @@ class CalendarLogin(BaseModel):
 class FollowedCalendar(Owned):
     name: str
     login: str  # This is a sealed `CalendarLogin`.
-    events: list[CalendarEvent] = []
+    events: list[FollowedOccurrence] = []
     cut_at: datetime | None = None  # If it has too many events, those from this moment on are left out.
     read_at: datetime
     digest: str = ""  # This hashes the content and the day of the last expansion.

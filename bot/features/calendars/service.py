@@ -10,7 +10,7 @@ from yarl import URL
 
 from bot.core import Scheduler, UserContext
 from bot.features.calendars.download import CalendarDownload
-from bot.features.calendars.models import CalendarEvent, CalendarLogin, FollowedCalendar, SyncCalendar
+from bot.features.calendars.models import CalendarLogin, FollowedCalendar, FollowedOccurrence, SyncCalendar
 from bot.features.calendars.repository import CalendarRepository
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import shortened
@@ -33,8 +33,8 @@ class TooManyCalendars(Exception):
 
 @dataclass(frozen=True)
 class EventChange:
-    old: CalendarEvent
-    new: CalendarEvent | None  # A cancelled event has none.
+    old: FollowedOccurrence
+    new: FollowedOccurrence | None  # A cancelled event has none.
 
 
 @dataclass(frozen=True)
@@ -98,11 +98,13 @@ class CalendarService:
             name, events, cut_at = json.loads(printed)
             calendar.cut_at = datetime.fromisoformat(cut_at) if cut_at else None
             calendar.name = calendar.name or shortened(name, 40) or URL(login.url).host or "?"
-            calendar.events = [CalendarEvent(**event | {"title": redact(event["title"])}) for event in events]
+            calendar.events = [FollowedOccurrence(**event | {"title": redact(event["title"])}) for event in events]
         calendar.digest, calendar.read_at, calendar.failures = digest, user.now, 0
 
 
-def _changes(before: Sequence[CalendarEvent], after: Sequence[CalendarEvent], now: datetime) -> list[EventChange]:
+def _changes(
+    before: Sequence[FollowedOccurrence], after: Sequence[FollowedOccurrence], now: datetime
+) -> list[EventChange]:
     """Returns the coming events that moved or went. A moved series gets new ids, so title and day also match."""
     old_ids, changes = {event.id for event in before}, []
     by_id = {event.id: event for event in after}

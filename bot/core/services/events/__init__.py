@@ -1,0 +1,1 @@
+"""Events. Each is a `CalendarEvent` on a versioned fact, so it is seen, recalled, followed and erased as facts are."""
