@@ -37,6 +37,7 @@ from bot.features.secrets import plugin as secrets
 from bot.features.skills import plugin as skills
 from bot.features.team import plugin as team
 from bot.features.transfer import plugin as transfer
+from bot.features.undo import plugin as undo
 from bot.features.usage import plugin as usage
 from bot.features.watches import plugin as watches
 from bot.features.web_access import plugin as web_access
@@ -73,6 +74,7 @@ from memory.storage.store import Store
 PLUGINS = (
     help,
     memory,
+    undo,
     entities,
     following,
     reminders,

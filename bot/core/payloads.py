@@ -33,6 +33,16 @@ class Dismiss(Payload):
     stored_as = "dismiss"
 
 
+class UndoChange(Payload):
+    """The Undo button. The fields are those of the journal's entries that it takes back."""
+
+    stored_as = "undo"
+
+    step: str
+    tool_call: str = ""
+    made_by: str | None = None  # The button is on the notice to a maker, and covers only that maker's things.
+
+
 class ScheduledTask(Payload):
     """A request for the agent, with nobody waiting for the answer."""
 

@@ -18,6 +18,7 @@ class Reply:
     searchable: bool = False  # Otherwise it is a notice, which the model sees in the window but no search finds.
     untrusted: bool = False  # It repeats text from outside, such as a document or another person's message.
     describes: str | None = None  # It gives the whole state of this thing, and replaces an unsent reply that did too.
+    undoable: bool = False  # It confirms a destructive change, and so gets an Undo button.
     upload: Upload | None = None
     details: Mapping[str, str] = field(default_factory=dict)  # They are stored with its log entry.
     version_of: str | None = None  # A later reply to the same person with this name replaces it, if it is still unsent.

@@ -1,12 +1,13 @@
 """Says a reply in a turn: it is logged and posted to the outbox when the turn next commits."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 from adapters.events import Message, Outgoing
 from bot.core.identity.models import OpenQuestion
-from bot.core.payloads import StoredPayload
+from bot.core.payloads import StoredPayload, UndoChange
 from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, StoredChoice, topic_of
-from bot.core.replies import Delivery, Question, Reply
+from bot.core.replies import Choice, Delivery, Question, Reply
 from bot.core.turn import NotHandled, Turn
 from bot.core.turn_log import log_own_entry, log_placeholder
 from bot.core.unit_of_work import QuestionWrite
@@ -21,8 +22,16 @@ _AS_NEW_MESSAGE = Delivery()
 
 def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) -> None:
     reply = Reply(reply) if isinstance(reply, str) else reply
+    if reply.undoable and turn.cause == "request":
+        reply = _with_undo_button(turn, reply)
     with turn.work.replacing((turn.scope, reply.describes)) if reply.describes else nullcontext():
         _say(turn, reply, delivery)
+
+
+def _with_undo_button(turn: Turn, reply: Reply) -> Question:
+    question = reply if isinstance(reply, Question) else Question(**vars(reply))
+    button = Choice(turn.t("shared.undo"), UndoChange(step=turn.step, tool_call=turn.tool_call))
+    return replace(question, choices=[*question.choices, button])
 
 
 def _say(turn: Turn, reply: Reply, delivery: Delivery) -> None:

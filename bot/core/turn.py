@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Literal, Self
 
 from adapters.common.inbound import own_words
 from adapters.events import Account, Attachment, Command, Edit, Message, Press
@@ -10,6 +10,7 @@ from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
 from bot.core.unit_of_work import UnitOfWork
 from bot.infra.i18n import Language, Markup, Translator
+from bot.infra.jobs.job import opaque
 from bot.infra.models import Image
 
 UserEvent = Message | Command | Edit | Press
@@ -47,6 +48,15 @@ class Turn(UserContext):
     asked_at: datetime | None = None  # If the request has waited, as for approval, `said_at` gives this time.
     language: Language | None = None  # It replaces the person's language when Kith speaks to a whole room.
     approved_by: Person | None = None  # The turn makes a change that this maker or admin has approved.
+    # The turn's changes were asked for, or follow from talk that Kith reads, or are Kith's own, or undo earlier ones.
+    cause: Literal["request", "talk", "background", "undo"] = "request"
+    own_step: str = ""  # With this, its changes are a step of that name, whichever unit of work commits them.
+    tool_call: str = ""  # It names the model's call that is running.
+
+    @property
+    def step(self) -> str:
+        """Names the request in the journal. /undo takes back all of one step's changes together."""
+        return opaque(self.own_step or self.work.id)
 
     @property
     def t(self) -> Translator:

@@ -63,7 +63,7 @@ class TurnFactory:
             signed_in = (each for each in person.accounts if isinstance(to, Place) and each.key == to.chat)
             to = next(signed_in, person.accounts[0])
         work = UnitOfWork(self.stores, attempt)
-        return Turn(person, to, room, self.clock, self.settings, work)
+        return Turn(person, to, room, self.clock, self.settings, work, cause="background")
 
     def without_job(self, user: UserContext) -> Turn:
         """Returns a private turn for a request of the web page or of MCP."""

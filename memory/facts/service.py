@@ -10,7 +10,7 @@ from memory.errors import NotFound, NotPermitted
 from memory.facts import overrides, policy
 from memory.facts.repository import FactRepository, reference
 from memory.facts.rooms import Limits, is_claim, limits_on, quotable, quotable_change, with_pin
-from memory.facts.undoing import UndoLimit, undo_last
+from memory.facts.undoing import order_of, undo_last, undo_one
 from memory.facts.views import change_seen_from, changed, seen_by, seen_from, shared_with
 from memory.messages.log import Log
 from memory.scope import Scope, person_space, within
@@ -243,18 +243,33 @@ class Facts:
         return await self._store.transaction(work)
 
     async def undo(
-        self, scope: Scope, on_change: OnChange | None = None, *, since: UndoLimit | None = None
+        self, scope: Scope, on_change: OnChange | None = None, *, since: datetime | None = None
     ) -> Change | None:
         """Take back the person's last change, or in a room their last one there. In the result, `new` holds again."""
 
         async def work() -> Change | None:
-            change = await undo_last(self._fact_repository, scope, since)
-            if change is None:
-                return None
-            seen = await quotable_change(self._fact_repository.rules, change_seen_from(change, scope.room))
-            return await _report(seen, on_change)
+            return await self._report_undone(scope, await undo_last(self._fact_repository, scope, since), on_change)
 
         return await self._store.transaction(work)
+
+    async def order_of(self, person: str, change: Change) -> int | None:
+        """Call it from an `on_change`. It returns what `undo_one` needs, or None if the change cannot be undone."""
+        return await order_of(self._fact_repository, person, change)
+
+    async def undo_one(self, scope: Scope, person: str, order: int, on_change: OnChange | None = None) -> Change | None:
+        """Take back one change that `person` made. Returns None if a later change or an erasure has overtaken it."""
+
+        async def work() -> Change | None:
+            change = await undo_one(self._fact_repository, scope, person, order)
+            return await self._report_undone(scope, change, on_change)
+
+        return await self._store.transaction(work)
+
+    async def _report_undone(self, scope: Scope, change: Change | None, on_change: OnChange | None) -> Change | None:
+        if change is None:
+            return None
+        seen = await quotable_change(self._fact_repository.rules, change_seen_from(change, scope.room))
+        return await _report(seen, on_change)
 
     async def list(
         self, scope: Scope, statuses: Collection[Status] | None = LIVE, *, everyone: bool = False, limit: int = 0

@@ -1,8 +1,6 @@
 """Taking back a change to a fact, from the journal that `FactRepository` keeps."""
 
-from collections.abc import Collection
 from datetime import datetime
-from typing import NamedTuple
 
 from memory.errors import NotPermitted
 from memory.facts import policy
@@ -16,40 +14,53 @@ from memory.types import LIVE, Change, ConflictQuestion, Fact
 _DEPTH = 100
 
 
-class UndoLimit(NamedTuple):
-    """Describes a change that the caller made outside memory. Only what the person did after it may be undone."""
-
-    order: int  # This is `time.time_ns()` when the change was made.
-    asked_at: datetime
-    request: Collection[str] = ()  # These log entries asked for the change.
-
-
-async def undo_last(fact_repository: FactRepository, scope: Scope, since: UndoLimit | None) -> Change | None:
-    """Undo the last change that no later one has overtaken. It must run in a transaction.
+async def undo_last(fact_repository: FactRepository, scope: Scope, since: datetime | None) -> Change | None:
+    """Undo the last change that no later one has overtaken, unless it is older than `since`. Use a transaction.
 
     Raises `NotPermitted` if the person may no longer change the fact, as after an admin has locked it.
     """
-    journal = fact_repository.store[JOURNAL]
     where = {**within(person_space(scope.person)), **({"room": scope.room} if scope.room else {})}
-    newer = {"order": {"$gt": since.order}} if since else {}
-    for row in await journal.find({**where, **newer}, sort=[("order", -1)], limit=_DEPTH).to_list():
-        if since and await _was_only_learned_later(fact_repository, row, since):
+    for row in await fact_repository.store[JOURNAL].find(where, sort=[("order", -1)], limit=_DEPTH).to_list():
+        if since and (made_at := await _made_at(fact_repository, row)) and made_at < since:
             continue
-        await journal.delete_one({**where, "_id": row["_id"]})
-        if change := await _revert(fact_repository, scope.person, row):
+        if change := await _take_back(fact_repository, scope.person, row):
             return change
     return None
 
 
-async def _was_only_learned_later(fact_repository: FactRepository, row: Document, since: UndoLimit) -> bool:
-    """Returns whether the row only added a fact that was said before the limit, and was learned after it.
+async def undo_one(fact_repository: FactRepository, scope: Scope, person: str, order: int) -> Change | None:
+    """Undo one change of `person`'s, with the rights of the scope's person. Otherwise it is like `undo_last`."""
+    row = await fact_repository.store[JOURNAL].find_one({"space": person_space(person), "order": order})
+    return await _take_back(fact_repository, scope.person, row) if row else None
 
-    A fact that replaces another is announced as undoable, so such a row always counts as later.
-    """
-    added = await fact_repository.one(row["opened"]) if row["opened"] and not row["closed"] else None
-    return added is not None and all(
-        source.at < since.asked_at or source.entry in since.request for source in added.sources
-    )
+
+async def order_of(fact_repository: FactRepository, person: str, change: Change) -> int | None:
+    """Returns the place in the journal of a change that has just been made, or None if it cannot be undone."""
+    fact = change.new or change.old
+    if fact is None:
+        return None
+    either = [
+        {"opened.version" if change.new else "closed.version": fact.version},
+        {"amended.version": fact.version, "amended.room": change.said_in},
+    ]
+    # The change's row is the person's newest, so an older change of the same version is not taken for it.
+    journal, theirs = fact_repository.store[JOURNAL], {"space": person_space(person)}
+    newest = await journal.find_one(theirs, {"order": 1}, sort=[("order", -1)])
+    row = await journal.find_one({**theirs, "order": newest["order"], "$or": either}) if newest else None
+    return row["order"] if row else None
+
+
+async def _made_at(fact_repository: FactRepository, row: Document) -> datetime | None:
+    if row["opened"]:
+        opened = await fact_repository.one(row["opened"])
+        return opened.learned_at if opened else None
+    closed = await fact_repository.one(row["closed"][0]) if row["closed"] else None
+    return closed.valid_to if closed else None
+
+
+async def _take_back(fact_repository: FactRepository, person: str, row: Document) -> Change | None:
+    await fact_repository.store[JOURNAL].delete_one({"space": row["space"], "_id": row["_id"]})
+    return await _revert(fact_repository, person, row)
 
 
 async def _revert(fact_repository: FactRepository, person: str, row: Document) -> Change | None:

@@ -63,6 +63,8 @@ class FactAnnouncer:
             owner_turn = replace(turn, work=await turn.work.for_open_transaction()).for_person(person)
             in_this_room = change.room is not None and change.room == turn.scope.room
             is_silent = in_this_room and change.overheard
+            if not asked:
+                owner_turn = await self._for_learned(owner_turn, change)
             audience = owner_turn if in_this_room and not is_silent else owner_turn.in_private_chat()
             if change.offers and change.new and change.old and not change.question:
                 # The offer follows, and the other room's version is not quoted.
@@ -84,6 +86,8 @@ class FactAnnouncer:
     async def record(self, turn: Turn, change: Change, action: ChangeAction | None = None) -> None:
         """Tells only the journal and the other features."""
         turn = replace(turn, work=await turn.work.for_open_transaction())
+        if turn.cause == "talk":
+            turn = await self._for_learned(turn, change)
         await self.shared.record(turn, change, action)
         await self.tell_features(turn, change)
 
@@ -108,6 +112,13 @@ class FactAnnouncer:
             "change" if new else "remove", ReplaceFact(**dict(replacement)), new.text if new else ""
         )
         return await self.shared.check(turn, thing, proposal)
+
+    async def _for_learned(self, turn: Turn, change: Change) -> Turn:
+        """Words that end a fact are a step of their speaker's. A fact that is merely added is in no step's way."""
+        ended = change.old if change.kind in ("replaced", "retracted") else None
+        if ended and await self.memory.facts.order_of(turn.person.id, change):
+            return replace(turn, cause="request", own_step=f"{turn.work.id}:{ended.version}")
+        return replace(turn, cause="background")
 
     async def _ask_the_other_side(self, turn: Turn, question: ConflictQuestion) -> None:
         """Where two people disagree in a room, the one who did not just speak is asked in private."""
@@ -154,7 +165,8 @@ def change_reply(user: UserContext, change: Change) -> Reply:
     key = "claimed" if is_claim and change.kind == "added" else change.kind
     text = user.t(f"memory.{key}", old=old, new=new, name=user.person.name)
     # A search that found the confirmation of a member's claim would show it as Kith's own word.
-    return Reply(text, [fact.id for fact in facts], searchable=not is_claim)
+    undoable = change.kind in ("replaced", "retracted")
+    return Reply(text, [fact.id for fact in facts], searchable=not is_claim, undoable=undoable)
 
 
 def conflict_question(user: UserContext, conflict: ConflictQuestion) -> Reply:

@@ -11,6 +11,11 @@ from adapters.common import files
 from adapters.events import Account, Attachment, Outgoing, Place, Refused
 from bot.core.questions.models import shared_owner
 from bot.entrypoints.replay.script import ScriptLine
+from bot.infra.i18n import LANGUAGES, Translator
+
+
+def is_undo(label: str) -> bool:
+    return any(label.casefold() == Translator(language)("shared.undo").casefold() for language in LANGUAGES)
 
 
 def account(user: str) -> Account:
@@ -49,6 +54,8 @@ class ReplayChannel:
         self.described: dict[str, Readers] = {}  # These are the rooms that a line with `members` has described.
         self.last_buttons: dict[str, Sent] = {}
         self.last_buttons_in: dict[str, Sent] = {}
+        self.last_undo: dict[str, Sent] = {}
+        self.last_undo_in: dict[str, Sent] = {}
 
     async def open(self) -> str:
         return "Kith"
@@ -64,7 +71,11 @@ class ReplayChannel:
 
     async def send(self, part: Outgoing) -> str:
         self.sent.append(sent := Sent(part))
-        if part.buttons:
+        others = [button for button in part.buttons if not is_undo(button.label)]
+        if len(others) < len(part.buttons):
+            self.last_undo[sent.user] = sent
+            self.last_undo_in |= {sent.room: sent} if sent.room else {}
+        if others:  # After a confirmation with only an Undo button, a script can still answer an earlier question.
             self.last_buttons[sent.user] = sent
             self.last_buttons_in |= {sent.room: sent} if sent.room else {}
             for user in self.members[sent.room] if sent.room and shared_owner(part.buttons[0].data) else ():

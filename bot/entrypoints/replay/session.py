@@ -31,7 +31,7 @@ from bot.core import PersonRepository, Room
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.turn_factory import TurnFactory
-from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, place
+from bot.entrypoints.replay.channel import ReplayChannel, Sent, account, is_undo, place
 from bot.entrypoints.replay.earlier import EarlierMessages
 from bot.entrypoints.replay.script import BadLine, ScriptLine
 from bot.features.reminders.audience import ReminderAudience
@@ -188,6 +188,8 @@ class ReplaySession:
 
     def _press(self, user: str, room: str | None, which: int | str, common: dict[str, Any]) -> Press:
         sent = self.channel.last_buttons_in.get(room) if room else self.channel.last_buttons.get(user)
+        if is_undo(str(which)):
+            sent = self.channel.last_undo_in.get(room) if room else self.channel.last_undo.get(user)
         if sent is None:
             raise BadLine(f"{f'the room {room}' if room else user} has been sent no buttons")
         buttons = sent.message.buttons

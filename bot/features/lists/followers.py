@@ -31,12 +31,11 @@ class ListFollowers:
         assert before
         sources = list(dict.fromkeys([*before.derived_from, *revision.derived_from]))
         after = before.model_copy(update={"text": revision.text or "", "derived_from": sources})
-        if before.room:
-            if denial := await self.shared.check(turn, thing := item_thing(before.room, before), proposal):
-                return denial
-            action: ChangeAction = "remove" if revision.ends else "reword"
-            change = ThingChange(thing, action, before, None if revision.ends else after, after.text, proposal is None)
-            await self.shared.record(turn, change)
+        if denial := await self.shared.check(turn, thing := item_thing(before), proposal):
+            return denial
+        action: ChangeAction = "remove" if revision.ends else "reword"
+        stored = after if after.text or after.room else None
+        await self.shared.record(turn, ThingChange(thing, action, before, stored, after.text, proposal is None))
         # In a room, an item with no text keeps its list alive.
         await (self.items.save(after) if after.text or after.room else self.items.delete(before))
         return None

@@ -76,13 +76,14 @@ def which_list(turn: Turn, lists: Sequence[NamedList], action: ListAction, texts
     return Question(text, sources, choices=[*(Choice(label(each), payload(each)) for each in lists), *cancel])
 
 
-def changed(user: UserContext, change: ListChange) -> list[Reply]:
+def changed(user: UserContext, change: ListChange, *, with_undo: bool = True) -> list[Reply]:
     """Says what was done, and asks about each item that was unclear."""
     if change.outcome == "too_long":
         return [Reply(user.t("lists.too_long", name=LONGEST_NAME, item=f"{LONGEST_ITEM:,}"))]
     items = ", ".join(item.text for item in change.items) or "-"
     text = user.t(f"lists.{change.outcome}", name=_title(user, change.target), items=items, limit=MOST_ITEMS)
-    done = Reply(text, [*change.derived_from, *(id for item in change.items for id in item.sources)])
+    sources = [*change.derived_from, *(id for item in change.items for id in item.sources)]
+    done = Reply(text, sources, undoable=with_undo and change.outcome == "remove")
     questions = [_about_unclear(user, change, unclear) for unclear in change.unclear]
     others = [*(denied(user, denial) for denial in change.denials), *questions]
     return [done, *others] if change.items or not others else others

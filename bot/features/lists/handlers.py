@@ -79,7 +79,8 @@ class ListHandlers:
 
         async def change() -> None:
             if isinstance(button, TickItem):
-                _confirm(turn, await self.service.tick(turn, target, button.id))
+                # In a shop, a button on each tick would push the list's own buttons out of reach.
+                _confirm(turn, await self.service.tick(turn, target, button.id), with_undo=False)
             elif isinstance(button, ClearItems):
                 _confirm(turn, await self.service.tick(turn, target, *button.ids, clears=True))
             else:
@@ -89,8 +90,8 @@ class ListHandlers:
         return await turn.work.commit_and_finish(change)
 
 
-def _confirm(turn: Turn, change: ListChange) -> None:
-    for reply in formatting.changed(turn, change):
+def _confirm(turn: Turn, change: ListChange, *, with_undo: bool = True) -> None:
+    for reply in formatting.changed(turn, change, with_undo=with_undo):
         say(turn, reply)
 
 

@@ -3,10 +3,11 @@
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
 from bot.core.ports import Handover, ThingSource
 from bot.core.services.shared.followers import FollowerSources
+from bot.core.services.shared.reverters import RecordReverter, Reverters
 from bot.features.lists.followers import ListFollowers
 from bot.features.lists.handlers import LIST_PHRASES, ONLY_A_NAME, ListHandlers
 from bot.features.lists.models import ChangeOneList, ClearItems, TickItem
-from bot.features.lists.repository import LIST_ITEMS
+from bot.features.lists.repository import LIST_ITEMS, ListRepository
 from bot.features.lists.service import ListService
 from bot.features.lists.things import ListThings
 from bot.features.lists.tools import ListTools
@@ -16,6 +17,7 @@ def create(container: Container) -> Plugin:
     service, handlers, tools = container[ListService], container[ListHandlers], container[ListTools].all()
     things = container[ListThings]
     container[FollowerSources].by_kind["list_item"] = container[ListFollowers]
+    container[Reverters]["list_item"] = RecordReverter(container[ListRepository], then=service.fit_back)
     return Plugin(
         notes_own_changes=True,
         commands=[

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.core import Room, Turn, UserContext, note_change
+from bot.core import Room, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.ports import SharedThing
@@ -14,6 +14,7 @@ from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.followers import Following
 from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
 from bot.core.services.shared.service import SharedThingService
+from bot.core.turn import NotAllowed
 from bot.features.lists.models import (
     LONGEST_ITEM,
     MOST_ITEMS,
@@ -158,10 +159,7 @@ class ListService:
         ]
         for item in new:
             await self.items.save(item)
-        if new:
-            note_change(turn)
-        if room := target.room_id:
-            await self.shared.record(turn, *(ThingChange(item_thing(room, item), "add", after=item) for item in new))
+        await self.shared.record(turn, *(ThingChange(item_thing(item), "add", after=item) for item in new))
         return ListChange(target, "full" if len(new) < len(wanted) else "add" if new else "unchanged", new, sources)
 
     async def _remove(
@@ -169,16 +167,13 @@ class ListService:
     ) -> tuple[Sequence[ListItem], list[Denial]]:
         """Returns the items that went, and why the others stay."""
         gone, denials = await self._removable(turn, target, meant, clears=clears)
-        if gone:
-            note_change(turn)
         for item in gone:
             await self.items.delete(item)
-        if (room := target.room_id) and gone:
-            action: ChangeAction = "remove" if clears else "finish"
-            changes = [ThingChange(item_thing(room, item), action, item, is_routine=not clears) for item in gone]
-            await self.shared.record(turn, *changes)
-            if all(item in gone for item in _items_on(target, items)):
-                await self.items.save(ListItem(person=turn.person.id, room=room, name=target.name, text=""))
+        action: ChangeAction = "remove" if clears else "finish"
+        changes = [ThingChange(item_thing(item), action, item, is_routine=not clears) for item in gone]
+        await self.shared.record(turn, *changes)
+        if (room := target.room_id) and gone and all(item in gone for item in _items_on(target, items)):
+            await self.items.save(ListItem(person=turn.person.id, room=room, name=target.name, text=""))
         return gone, denials
 
     async def _removable(
@@ -187,7 +182,7 @@ class ListService:
         """Returns the items that the person may remove. Several others make one request, for the list as a whole."""
         if (room := target.room_id) is None:
             return meant, []
-        found = await self.shared.denials(turn, [item_thing(room, item) for item in meant])
+        found = await self.shared.denials(turn, [item_thing(item) for item in meant])
         allowed = [item for item, denial in zip(meant, found, strict=True) if denial is None]
         locked = [denial for denial in found if denial and denial.reason == "locked"]
         asked = [denial.thing for denial in found if denial and denial.reason != "locked"]
@@ -209,6 +204,16 @@ class ListService:
             *locked,
             *filter(None, [await self.shared.check(turn, thing, replace(proposal, is_partial=True))]),
         ]
+
+    async def fit_back(self, turn: Turn, restored: Sequence[ListItem]) -> None:
+        """Drops each item that /undo has brought back if someone has added its text again since."""
+        items, ids = await self.items.in_scope(turn.scope), {item.id for item in restored}
+        listed = {(list_key(item.name), fold(item.text)) for item in items if item.id not in ids}
+        twins = [item for item in restored if (list_key(item.name), fold(item.text)) in listed]
+        if sum(bool(item.text) for item in items) - len(twins) > MOST_ITEMS:
+            raise NotAllowed(turn.t("lists.no_room_to_undo", limit=MOST_ITEMS))
+        for item in twins:
+            await self.items.delete(item)
 
     async def describe(self, user: UserContext) -> ExportSection:
         items = await self.items.of_person(user.person.id)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.core import Person, Room, Turn, UserContext
 from bot.core.ports import SharedThing
+from bot.core.services.shared.models import PRIVATE
 from bot.features.lists.models import ListItem
 from bot.features.lists.naming import list_key
 from bot.features.lists.repository import ListRepository
@@ -15,7 +16,8 @@ def list_thing(room: str, name: str, maker: str | None = None) -> SharedThing:
     return SharedThing(kind="list", id=fingerprint(room, list_key(name)), room=room, maker=maker, title=name)
 
 
-def item_thing(room: str, item: ListItem) -> SharedThing:
+def item_thing(item: ListItem) -> SharedThing:
+    room = item.room or PRIVATE
     return SharedThing(
         kind="list_item",
         id=item.id,
@@ -34,10 +36,10 @@ class ListThings:
     async def find(self, _: UserContext, room: Room, __: str) -> list[SharedThing]:
         items = await self.items.in_rooms([room.id])
         lists = {list_key(item.name): list_thing(room.id, item.name) for item in items}
-        return [*lists.values(), *(item_thing(room.id, item) for item in items if item.text)]
+        return [*lists.values(), *(item_thing(item) for item in items if item.text)]
 
     async def items_in(self, _: UserContext, room: Room) -> list[SharedThing]:
-        return [item_thing(room.id, item) for item in await self.items.in_rooms([room.id]) if item.text]
+        return [item_thing(item) for item in await self.items.in_rooms([room.id]) if item.text]
 
     async def give(self, _: Turn, thing: SharedThing, receiver: Person) -> None:
         if item := await self.items.get(thing.maker or "", thing.id):

@@ -37,10 +37,6 @@ class Forget(ToolInput):
     about: str = Field(description='Its key words, or "everything"')
 
 
-class Undo(ToolInput):
-    """Take back their last change to memory, or bring back a reminder that they cancelled."""
-
-
 class ListFacts(ToolInput):
     """All that is known about them, the newest first."""
 
@@ -97,7 +93,6 @@ class FactTools:
                 joins="text",  # All the facts are then read and judged in one call each.
             ),
             tool("forget", Forget, self._forget, read, confirms=True, brief='key words or "everything"; they confirm'),
-            tool("undo", Undo, self._undo, change, confirms=True, needs_person=True, brief="their last change"),
             tool("list_facts", ListFacts, self._list, read, seconds=300, brief="about them"),
             tool_on_request("explain_fact", ExplainFact, self._explain, read, seconds=300, confirms=True),
             tool_on_request("pin_share_or_dispute_fact", ChangeFact, self._change, change, seconds=300, confirms=True),
@@ -143,14 +138,6 @@ class FactTools:
         if not has_matches:
             return "Nothing is known about that here."
         return ToolResult("A preview. Nothing is erased until they press its button.", shown_to_person=True)
-
-    async def _undo(self, call: ToolContext, _: Undo) -> ToolResult:
-        async def undo() -> ToolResult:
-            if await self.handlers.undo_last_change(call.turn.in_private_chat()):
-                return ToolResult("Kith has told them what it could undo.", shown_to_person=True)
-            return call.show_privately(call.turn.t("memory.nothing_to_undo"))
-
-        return await call.commit(undo)
 
     async def _list(self, call: ToolContext, given: ListFacts) -> object:
         await self.reading.catch_up(call.turn)

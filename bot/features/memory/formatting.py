@@ -61,15 +61,6 @@ def pinned(user: UserContext, fact: Fact) -> Reply:
     return Reply(user.t("memory.pinned" if fact.pinned else "memory.unpinned", text=fact.text), [fact.id])
 
 
-def undone(user: UserContext, change: Change) -> Reply:
-    restored = change.new if change.new and change.new.status != "disputed" else None
-    text = paragraphs(
-        user.t("memory.undone", text=words_of(user, change.old)) if change.old else None,
-        user.t("memory.holds_again", text=words_of(user, restored)) if restored else None,
-    )
-    return Reply(text, [fact.id for fact in (change.old, change.new) if fact])
-
-
 def changes(user: UserContext, oldest_first: Sequence[Change]) -> Reply:
     versions = [[fact for fact in (change.new, change.old) if fact] for change in reversed(oldest_first)]
     lines = list(dict.fromkeys(version_line(user, fact) for pair in versions for fact in pair))

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import EventBus, Reply, Turn, say, say_not_found
-from bot.core.events import UndoRequested
-from bot.core.services.facts import FactAnnouncer, ResolveConflict, conflict_question
+from bot.core import Reply, Turn, say, say_not_found
+from bot.core.services.facts import FactAnnouncer, ResolveConflict
 from bot.features.memory import formatting
 from bot.features.memory.claims import ClaimsAbout, ClaimService
 from bot.features.memory.models import DisputeClaim, PinFact, RetractClaim, ShareFact, UnshareFact
@@ -27,7 +26,6 @@ class MemoryHandlers:
     claims: ClaimService
     announcer: FactAnnouncer
     memory: Memory
-    events: EventBus
 
     async def remember(self, turn: Turn, text: str) -> None:
         turn = turn.in_private_chat() if turn.concealed else turn
@@ -47,23 +45,6 @@ class MemoryHandlers:
             await self.service.resolve_conflict(turn, button.question, button.choice, self.announcer.on_change(turn))
         except NotFound:
             say(turn, turn.t("memory.settled"))
-
-    async def undo(self, turn: Turn, _: str) -> None:
-        if not await self.undo_last_change(turn):
-            say_not_found(turn, turn.t("memory.nothing_to_undo"))
-
-    async def undo_last_change(self, turn: Turn) -> bool:
-        """Returns False if there is none. The feature that made a change of another kind undoes it, and answers."""
-        if change := await self.service.undo(turn.origin):
-            say(turn, formatting.undone(turn, change))
-            if (restored := change.new) and restored.status == "disputed":
-                for question in await self.memory.facts.questions(turn.scope):
-                    if restored.version in (question.old.version, question.new.version):
-                        say(turn, conflict_question(turn, question))
-            return True
-        if (last := turn.person.last_change) and not await self.events.publish(UndoRequested(turn, last)):
-            say(turn, turn.t("memory.cannot_undo"))
-        return last is not None
 
     async def pin(self, turn: Turn, words: str) -> None:
         if not (found := await self.room_facts.to_pin(turn, words) if words else []):

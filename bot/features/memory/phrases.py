@@ -37,7 +37,6 @@ _FORMS = [
     ),
     ("forget", rf"{POLITE}(?:忘掉|忘记(?!了))(?P<words>.+?)吧?"),
     ("forget", rf"{POLITE}把(?P<words>.+?)(?:忘掉|忘了)吧?"),
-    ("undo", rf"{POLITE}undo(?: that| it| the last change)?|{POLITE}撤销(?:刚才的)?(?:修改|更改)?"),
     ("why", r"(?:how do you know|why do you (?:think|believe)) (?:that )?(?P<words>(?:i|my|we|our)\b.+?)\??"),
     ("why", r"(?:why did you say that|how do you know(?: that)?)\??|你为什么这么说[？?]?|你怎么知道的[？?]?"),
     ("why", r"你(?:是)?(?:怎么知道|为什么(?:认为|觉得))(?P<words>我.+?)的?[？?]?"),

@@ -55,7 +55,6 @@ def create(container: Container) -> Plugin:
         lookup("changes", lookups.changes),
         on_facts("edit", corrections.edit, private=False, atomic=False),
         on_facts("retract", corrections.retract, private=False, atomic=False),
-        ChatCommand("undo", handlers.undo),
         ChatCommand("forget", erasures.forget, atomic=False, logged=False, takes_secrets=True, for_leavers=True),
         on_facts("pin", handlers.pin),
         on_facts("share", handlers.share, atomic=False),

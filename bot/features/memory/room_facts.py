@@ -111,10 +111,7 @@ class RoomFactService:
             if replacement.new:
                 return await facts.replace(turn.scope, replacement, record, approved_by=approver)
             room, version = replacement.room, replacement.old
-            change = await facts.retract(turn.scope, room, version, None, record, approved_by=approver)
-        if change.is_override and change.old and not change.old.is_common:  # /undo cannot put it back in the room.
-            note_change(turn)
-        return change
+            return await facts.retract(turn.scope, room, version, None, record, approved_by=approver)
 
     async def end_declined_claim(self, declined: RequestDeclined) -> None:
         if declined.payload.action == ReplaceFact.stored_as:

@@ -12,7 +12,6 @@ from bot.core.services.shared.facts import SharedFacts
 from bot.core.turn_log import log_request
 from bot.features.memory.room_facts import refusals_worded
 from memory import Change, ConflictChoice, Entry, Fact, NotFound
-from memory.facts.undoing import UndoLimit
 from memory.facts.views import seen_from
 from memory.memory import Memory
 from memory.types import OnChange
@@ -63,17 +62,6 @@ class MemoryService:
         on_change = on_change or partial(self.announcer.publish, turn)
         with refusals_worded(turn):
             return await self.memory.facts.answer(turn.scope, id, choice, on_change)
-
-    async def undo(self, turn: Turn) -> Change | None:
-        """Returns None if the person has changed no fact, or has changed something of another kind since."""
-        last = turn.person.last_change
-        since = UndoLimit(last.order, last.asked_at, last.request) if last else None
-
-        async def record(change: Change) -> None:
-            await self.announcer.record(turn, change, None if change.old else "restore")
-
-        with refusals_worded(turn):
-            return await self.memory.facts.undo(turn.scope, record, since=since)
 
     async def rooms_to_share_with(self, turn: Turn) -> list[Room]:
         """Returns the room in which the person asked, or else all their rooms. Call it outside a transaction."""

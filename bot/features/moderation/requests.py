@@ -92,6 +92,7 @@ class RequestHandlers:
             turn.work.add(message)
 
     async def _apply(self, turn: Turn, payload: StoredPayload, words: str) -> None:
+        turn = replace(turn, cause="request")
         if words and not turn.derived_from:  # The new words need a source here, through which they can be erased.
             await log_request(turn, words)
         await self.plugins.actions[payload.action].invoke(turn, payload.arguments)

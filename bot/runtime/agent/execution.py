@@ -256,7 +256,8 @@ class Executor:
             return await self._turn.work.commit(change_and_record)
 
         self._turn.work.read_outside_text, self._turn.work.task_id = task.read_outside_text, task.id
-        turn = replace(self._turn, asked_at=task.said_at or task.started_at)
+        tool_call = fingerprint(len(task.history), step.call, step.id)
+        turn = replace(self._turn, asked_at=task.said_at or task.started_at, tool_call=tool_call)
         call = ToolContext(
             turn, step.arguments or {}, commit, task.note_outside_text, task.asked, step.approved, task.derived_from
         )

@@ -37,6 +37,7 @@ class ReadingService:
 
     async def read(self, turn: Turn, rounds: int | None = None) -> None:
         """Learns from the unread talk of the turn's place. Raises `ModelUnavailable`."""
+        turn = replace(turn, cause="talk")
 
         async def announce(change: Change) -> None:
             in_thread = turn.to.in_conversation(change.conversation) if isinstance(turn.to, Place) else turn.to

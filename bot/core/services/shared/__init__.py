@@ -1,7 +1,7 @@
 """Who may change what a room shares, and the journal of those changes.
 
 A feature describes its thing as a `SharedThing`. Its service asks before each change, and records the change in the
-same transaction. A private thing has no `SharedThing`, and needs neither step.
+same transaction. A private thing is recorded too, for /undo: `reverters.py` shows how.
 
     thing = SharedThing(kind="reminder", id=old.id, room=old.room, maker=old.person, title=old.text)
     proposal = ProposedChange("reword", RenameButton(id=old.id, text=text), words=text)

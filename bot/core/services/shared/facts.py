@@ -1,6 +1,6 @@
 """A room's facts, commitments and decisions as shared things, and the rules that the memory library asks about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -10,7 +10,14 @@ from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
-from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
+from bot.core.services.shared.models import (
+    IRREVERSIBLE,
+    ChangeAction,
+    Denial,
+    ProposedChange,
+    ThingChange,
+    private_thing,
+)
 from bot.core.services.shared.service import SharedThingService
 from bot.core.turn import Turn
 from bot.core.turn_factory import TurnFactory
@@ -25,6 +32,12 @@ class FactVersion(BaseModel):
     version: str
     text: str
     pinned: bool = False
+
+
+class FactChange(FactVersion):
+    """The `after` of the entry that takes a change back. It points into the memory library's own journal."""
+
+    order: int
 
 
 def as_thing(fact: Fact, room: str, maker: str | None) -> SharedThing:
@@ -63,15 +76,29 @@ class SharedFacts:
         return await self.shared.check(turn, thing, proposal)
 
     async def record(self, turn: Turn, change: Change, action: ChangeAction | None = None) -> None:
-        """Adds a change to the journal of each room that can observe it. What people say of themselves is left out."""
-        if change.kind in ("confirmed", "questioned", "backdated") or not any(
-            fact.rooms for fact in (change.old, change.new) if fact
-        ):
+        """Adds a change to the journal of each room that can observe it, or else to the person's own.
+
+        What people say of themselves is in no room's journal.
+        """
+        if change.kind in ("confirmed", "backdated") or turn.cause == "undo":
             return
-        for room, old, new in await self.memory.room_facts.by_room(change):
+        changes = []
+        is_in_rooms = change.kind != "questioned" and any(fact.rooms for fact in (change.old, change.new) if fact)
+        for room, old, new in await self.memory.room_facts.by_room(change) if is_in_rooms else ():
             sides = [fact for fact in (old, new) if fact]
             if any(fact.communal or fact.pinned or fact.person != turn.person.id for fact in sides):
-                await self.record_in(turn, room, old, new, action)
+                changes.append(await self._change_in(turn, room, old, new, action))
+        if not changes and turn.cause != "request":
+            return
+        changes.sort(key=lambda each: each.thing.room != turn.scope.room)
+        # A private entry holds none of the fact's words, since undoing it needs none.
+        first, *others = changes or [ThingChange(private_thing("fact"), "change")]
+        if (order := await self.memory.facts.order_of(turn.person.id, change)) is None:
+            first = replace(first, reverter=IRREVERSIBLE)
+        else:
+            version = first.after or FactVersion(version="", text="")
+            first = replace(first, after=FactChange(**version.model_dump(), order=order), reverter="fact")
+        await self.shared.record(turn, first, *(replace(each, reverter="") for each in others))
 
     async def record_in(
         self,
@@ -82,7 +109,13 @@ class SharedFacts:
         action: ChangeAction | None = None,
         now: str = "",
     ) -> None:
-        """Both versions must be given as the room sees them."""
+        """Both versions must be given as the room sees them. The caller records what takes the change back."""
+        change = await self._change_in(turn, room, old, new, action, now)
+        await self.shared.record(turn, replace(change, reverter=""))
+
+    async def _change_in(
+        self, turn: Turn, room: str, old: Fact | None, new: Fact | None, action: ChangeAction | None, now: str = ""
+    ) -> ThingChange:
         first, *later = [fact for fact in (old, new) if fact]
         thing = with_sources_of(as_thing(first, room, await self._maker(first, room)), *later)
         before, after = (
@@ -91,7 +124,7 @@ class SharedFacts:
         is_routine = old is None or (new is not None and _is_owners_progress(turn.person.id, old, new))
         action = action or ("add" if old is None else "change" if new else "remove")
         now = now or (new.text if old and new else "")
-        await self.shared.record(turn, ThingChange(thing, action, before, after, now, is_routine))
+        return ThingChange(thing, action, before, after, now, is_routine)
 
     async def give(self, turn: Turn, thing: SharedThing, receiver: Person) -> None:
         """Makes a common fact or a decision someone else's in a hand-over. Its lock stays with it."""

@@ -44,11 +44,15 @@ def wanted_change(user: UserContext, action: ChangeAction, thing: SharedThing, w
     return user.t("shared.with_words", change=change, words=words) if words else change
 
 
+def entry_thing(user: UserContext, entry: JournalEntry) -> Markup:
+    if entry.thing:
+        return thing_name(user, entry.thing)
+    return user.t("shared.erased_thing", kind=user.t(f"things.{entry.kind}"))
+
+
 def entry_line(user: UserContext, entry: JournalEntry, name: str) -> Markup:
     """`name` is that of the person who made the change."""
-    kind = user.t(f"things.{entry.kind}")
-    thing = thing_name(user, entry.thing) if entry.thing else user.t("shared.erased_thing", kind=kind)
-    line = user.t(f"shared.did_{entry.action}", name=name, thing=thing)
+    line = user.t(f"shared.did_{entry.action}", name=name, thing=entry_thing(user, entry))
     return user.t("shared.with_words", change=line, words=shortened(entry.now, 300)) if entry.now else line
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -12,12 +12,16 @@ from bot.core.identity.models import Person, Room
 from bot.core.payloads import Payload, StoredPayload
 from bot.core.personal_data import ExportRecord
 from bot.core.ports import SharedThing
-from bot.infra.owned import Owned, new_id
+from bot.infra.owned import DERIVED_FROM, Owned, new_id
 
 ChangeAction = Literal[
     "add", "add_to", "take_from", "change", "reword", "move", "skip", "finish", "remove", "clear", "erase",
-    "restore", "lock", "unlock", "hand_over",
+    "restore", "lock", "unlock", "hand_over", "undo",
 ]  # fmt: skip
+
+PRIVATE = ""  # This is the `room` of a thing that is one person's own.
+IRREVERSIBLE = "irreversible"  # No reverter has this name.
+UNDO_WITHIN = timedelta(days=30)  # The entries of private things are deleted after this time too.
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,12 @@ class ThingChange:
     now: str = ""  # This tells a reader what the thing has become.
     is_routine: bool = False  # The maker is not told of it, as when an item is ticked off.
     names: Sequence[str] = ()  # These are the ids of the people whom `now` names, so that their erasure reaches it.
+    # This names what takes it back, by default the thing's kind. It is empty if another change of the step does that.
+    reverter: str | None = None
+
+
+def private_thing(kind: str, id: str = "", title: str = "") -> SharedThing:
+    return SharedThing(kind=kind, id=id or new_id(), room=PRIVATE, maker=None, title=title)
 
 
 @dataclass(frozen=True)
@@ -61,9 +71,9 @@ class Denial:
 
 
 class JournalEntry(Owned):
-    """One change. `person` made it, and the entry belongs to `room`."""
+    """One change. `person` made it, and the entry belongs to `room`, or else to them alone."""
 
-    room: str
+    room: str | None
     at: datetime
     action: ChangeAction
     kind: str
@@ -71,6 +81,14 @@ class JournalEntry(Owned):
     approved_by: str | None = None
     # The thing's maker and all who have changed it. The entry may hold words of each, so each one's erasure reaches it.
     contributors: list[str] = []
+    step: str = ""  # The entries of one request share this. It is empty if the entry cannot be undone or passed over.
+    tool_call: str = ""  # A model's call made the change. Its Undo button leaves the step's other calls alone.
+    order: int = 0
+    reverter: str = ""
+    awaits_undo: bool = False  # The person asked for it, and /undo has neither taken it back nor passed over it.
+    is_undone: bool = False
+    is_routine: bool = False  # The maker was not told of it, and is not told if it is undone.
+    purge_at: datetime | None = None
     thing: SharedThing | None = None  # An erasure empties this field and those below it.
     now: str = ""
     before: dict[str, Any] | None = None
@@ -79,8 +97,8 @@ class JournalEntry(Owned):
     @classmethod
     def without_words(cls, stored: ExportRecord) -> "JournalEntry":
         """Returns what an erasure leaves of an entry: who changed which kind of thing, and when."""
-        kept = ("id", "person", "room", "at", "action", "kind", "key", "approved_by", "contributors")
-        return cls.model_validate({name: stored[name] for name in kept})
+        erased = {"thing", "now", "before", "after", DERIVED_FROM, "shown"}
+        return cls.model_validate({name: value for name, value in stored.items() if name not in erased})
 
 
 class ChangeRequest(Owned):

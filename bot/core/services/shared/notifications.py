@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from bot.core.formatting import listing
 from bot.core.identity.models import Person, Room
-from bot.core.replies import Choice, Question, Reply
+from bot.core.payloads import UndoChange
+from bot.core.replies import Choice, Question
 from bot.core.services.shared import formatting
 from bot.core.services.shared.models import AnswerRequest, ChangeRequest, JournalEntry
 from bot.core.speaking import say
@@ -14,7 +15,7 @@ from bot.infra.i18n import paragraphs
 _LISTED_CHANGES = 10
 
 
-def tell_maker(turn: Turn, maker: Person, room: Room, entries: Sequence[JournalEntry]) -> None:
+def tell_maker(turn: Turn, maker: Person, room: Room, entries: Sequence[JournalEntry], *, with_undo: bool) -> None:
     theirs = turn.privately_to(maker)
     lines = [formatting.entry_line(theirs, entry, turn.person.name) for entry in entries]
     if len(lines) == 1:
@@ -23,7 +24,9 @@ def tell_maker(turn: Turn, maker: Person, room: Room, entries: Sequence[JournalE
         text = paragraphs(theirs.t("shared.notices", room=room.title), listing(theirs, lines, _LISTED_CHANGES))
     fact = entries[0].thing if len(entries) == 1 and entries[0].kind == "fact" else None
     name = _notice_name(fact.id) if fact else None
-    say(theirs, Reply(text, [entry.id for entry in entries], untrusted=True, describes=name))
+    button = UndoChange(step=entries[0].step, tool_call=entries[0].tool_call, made_by=entries[0].person)
+    choices = [Choice(theirs.t("shared.undo"), button)] if with_undo else []
+    say(theirs, Question(text, [entry.id for entry in entries], choices=choices, untrusted=True, describes=name))
 
 
 def take_over_notice(turn: Turn, maker: Person, fact: str) -> bool:

@@ -6,8 +6,8 @@ from datetime import datetime
 from pymongo import IndexModel
 
 from bot.core.ports import SharedThing
-from bot.core.services.shared.models import ChangeRequest, JournalEntry
-from bot.infra.repository import PURGE, OwnedRepository, owned_collection
+from bot.core.services.shared.models import UNDO_WITHIN, ChangeRequest, JournalEntry
+from bot.infra.repository import PURGE, OwnedRepository, owned_collection, purge_after
 from memory.storage.store import Collection, Document, Store
 
 JOURNAL = owned_collection(
@@ -15,6 +15,9 @@ JOURNAL = owned_collection(
     IndexModel([("room", 1), ("at", -1), ("_id", -1)]),
     IndexModel([("room", 1), ("key", 1)]),
     IndexModel("contributors"),
+    IndexModel([("person", 1), ("step", 1)]),
+    IndexModel([("person", 1), ("order", -1)], partialFilterExpression={"awaits_undo": True}),
+    PURGE,
 )
 CHANGE_REQUESTS = owned_collection("change_requests", IndexModel("room"), IndexModel("contributors"), PURGE)
 LOCKS = Collection("locks", "room", [IndexModel([("room", 1), ("key", 1)], unique=True)])
@@ -25,14 +28,30 @@ class JournalRepository(OwnedRepository[JournalEntry]):
     model = JournalEntry
 
     async def add(self, entries: Sequence[JournalEntry]) -> None:
-        await self._documents.insert_many([entry.model_dump() for entry in entries])
+        expiry = purge_after(UNDO_WITHIN)
+        await self._documents.insert_many([entry.model_dump() | ({} if entry.room else expiry) for entry in entries])
+
+    async def latest_to_undo(self, person: str, since: datetime) -> JournalEntry | None:
+        where = {"person": person, "awaits_undo": True, "at": {"$gt": since}}
+        return next(iter(await self._find(where, sort="-order", limit=1)), None)
+
+    async def of_step(self, person: str, step: str) -> list[JournalEntry]:
+        """Returns the newest entry first."""
+        return await self._find({"person": person, "step": step}, sort="-order")
+
+    async def close(self, entries: Sequence[JournalEntry], *, is_undone: bool) -> None:
+        """Makes /undo go on to what is older than these entries, which are all one person's."""
+        if entries:
+            these = {"person": entries[0].person, "id": {"$in": [entry.id for entry in entries]}}
+            await self._documents.update_many(these, {"$set": {"awaits_undo": False, "is_undone": is_undone}})
 
     async def contributors(self, things: Sequence[SharedThing]) -> dict[str, set[str]]:
         """Returns, by each thing's key, the people who have changed it."""
         found: dict[str, set[str]] = {thing.key: set() for thing in things}
-        where = {"room": {"$in": list({thing.room for thing in things})}, "key": {"$in": list(found)}}
-        async for row in self._documents.find(where, {"key": 1, "person": 1}):
-            found[row["key"]].add(row["person"])
+        if rooms := list({thing.room for thing in things if thing.room}):
+            where = {"room": {"$in": rooms}, "key": {"$in": list(found)}}
+            async for row in self._documents.find(where, {"key": 1, "person": 1}):
+                found[row["key"]].add(row["person"])
         return found
 
     async def of_thing(self, thing: SharedThing) -> list[JournalEntry]:

@@ -1,5 +1,6 @@
 """Applies the rule to a change, and records the change. The package's docstring shows how a feature uses it."""
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,9 +18,18 @@ from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared import notifications
 from bot.core.services.shared.formatting import why_denied
 from bot.core.services.shared.joining import joined, proposal_of
-from bot.core.services.shared.models import ChangeRequest, Denial, JournalEntry, ProposedChange, ThingChange
+from bot.core.services.shared.models import (
+    IRREVERSIBLE,
+    ChangeRequest,
+    Denial,
+    JournalEntry,
+    ProposedChange,
+    ThingChange,
+    private_thing,
+)
 from bot.core.services.shared.policy import Ruling, decide
 from bot.core.services.shared.repository import ChangeRequestRepository, JournalRepository, LockRepository
+from bot.core.services.shared.reverters import Reverters
 from bot.core.turn import NotAllowed, Turn
 from bot.infra.owned import Sourced
 from memory.documents import Saved
@@ -43,6 +53,7 @@ class SharedThingService:
     reach: ReachService
     people: PersonRepository
     rooms: RoomRepository
+    reverters: Reverters
 
     async def check(self, turn: Turn, thing: SharedThing, proposal: ProposedChange | None = None) -> Denial | None:
         """Returns None if the change may be made. If it needs approval, the proposal is sent off as a request."""
@@ -69,6 +80,8 @@ class SharedThingService:
 
     async def denial(self, turn: Turn, thing: SharedThing) -> Denial | None:
         """Like `check`, but it asks nobody."""
+        if not thing.room:
+            return None
         is_here = turn.room is not None and turn.room.id == thing.room
         if (room := turn.room if is_here else await self.rooms.get(thing.room)) is None:
             raise LookupError(f"A {thing.kind} belongs to the room {thing.room}, which is not stored.")
@@ -92,7 +105,7 @@ class SharedThingService:
 
     async def denials(self, turn: Turn, things: Sequence[SharedThing]) -> list[Denial | None]:
         """Returns the `denial` of each of many things of one kind and room, with few queries."""
-        locked = await self.locks.keys(things[0].room) if things else set()
+        locked = await self.locks.keys(things[0].room) if things and things[0].room else set()
         alike: dict[object, Denial | None] = {}
         found = []
         for thing in things:
@@ -123,22 +136,35 @@ class SharedThingService:
         found = await self.people.some(list(set(filter(None, people))))
         return {person.id: distinct_name(person, found) for person in found}
 
-    async def record(self, turn: Turn, *changes: ThingChange) -> None:
+    async def record(self, turn: Turn, *changes: ThingChange) -> list[JournalEntry]:
         """Adds the changes to the journal, and tells each maker once of those that someone else made."""
-        if not changes:
-            return
-        earlier = await self.journal.contributors([change.thing for change in changes])
-        entries = [_entry(turn, change, earlier[change.thing.key]) for change in changes]
+        changes = tuple(change for change in changes if change.thing.room or turn.cause == "request")
+        if not changes or turn.cause == "undo":
+            return []
+        earlier, start = await self.journal.contributors([change.thing for change in changes]), time.time_ns()
+        entries = [_entry(turn, change, earlier[change.thing.key], start + at) for at, change in enumerate(changes)]
         await self.journal.add(entries)
         news: dict[tuple[str, str], list[JournalEntry]] = {}
         for change, entry in zip(changes, entries, strict=True):
-            if change.thing.maker and not change.is_routine:
+            if change.thing.maker and entry.room and not change.is_routine:
                 news.setdefault((change.thing.maker, entry.room), []).append(entry)
+        for (maker, room), theirs in news.items():
+            await self.tell(turn, maker, room, theirs)
+        return entries
+
+    async def record_irreversible(self, turn: Turn, kind: str, title: str = "") -> None:
+        """Records an act that cannot be taken back, so that /undo names it and does not reach past it unasked."""
+        await self.record(turn, ThingChange(private_thing(kind, title=title), "add", reverter=IRREVERSIBLE))
+
+    async def tell(self, turn: Turn, person: str, room_id: str, entries: Sequence[JournalEntry]) -> None:
+        """Tells a member of changes to their things, unless they made or approved them."""
         knows = {turn.person.id, turn.approved_by and turn.approved_by.id}
-        for (maker_id, room_id), theirs in news.items():
-            maker, room = await self.people.get(maker_id), await self.rooms.get(room_id)
-            if maker and room and maker.id not in knows and await self._is_present(maker, room):
-                notifications.tell_maker(turn, maker, room, theirs)
+        if person in knows:
+            return
+        maker, room = await self.people.get(person), await self.rooms.get(room_id)
+        if maker and room and maker.id not in knows and await self._is_present(maker, room):
+            can_undo = any(entry.step and entry.reverter in self.reverters for entry in entries)
+            notifications.tell_maker(turn, maker, room, entries, with_undo=can_undo and not room.is_moderated)
 
     async def _ruling(self, member: Person, thing: SharedThing, room: Room) -> Ruling:
         maker = await self._maker(thing)
@@ -203,19 +229,25 @@ class SharedThingService:
         return not person.removed and await self.membership.includes(room, person)
 
 
-def _entry(turn: Turn, change: ThingChange, earlier: set[str]) -> JournalEntry:
+def _entry(turn: Turn, change: ThingChange, earlier: set[str], order: int) -> JournalEntry:
     thing, states = change.thing, [state for state in (change.before, change.after) if isinstance(state, Sourced)]
     entry = JournalEntry(
         person=turn.person.id,
-        room=thing.room,
+        room=thing.room or None,
         at=turn.now,
         action=change.action,
         kind=thing.kind,
         key=thing.key,
         approved_by=turn.approved_by.id if turn.approved_by else None,
+        step="" if change.action == "undo" else turn.step,
+        tool_call=turn.tool_call,
+        order=order,
+        is_routine=change.is_routine,
+        reverter=thing.kind if change.reverter is None else change.reverter,
+        awaits_undo=turn.cause == "request" and change.action != "undo",
     )
     if change.action == "erase":  # The journal must not keep what has just been erased.
-        return entry
+        return entry.model_copy(update={"reverter": IRREVERSIBLE})
     sources = [*turn.derived_from, *thing.sources, *(id for state in states for id in state.derived_from)]
     entry.derived_from = list(dict.fromkeys(sources))
     entry.shown = list(dict.fromkeys(id for state in states for id in state.shown))

@@ -203,10 +203,9 @@ async def test_a_change_quotes_nothing_that_a_newcomer_cannot_see(company, model
     assert "Updated" in said and "barn" in said and "good.example" not in said and "mill" not in said
     assert "it replaced “the old mill”" in (await talk("/decisions", "bo")).text
 
-    assert (
-        "good.example"
-        not in (await talk("/undo", "dee", room="general")).text + (await talk("/undo", "dee", room="general")).text
-    )
+    for old in ("mill", "good.example"):
+        undone = sent_to(await talk("/undo", "dee", room="general"), "dee", "general")
+        assert "Taken back" in undone and old not in undone
     model.structured["judge"] = lambda _: {"verdicts": [{"known": 1, "relation": "replaces", "sure": False}]}
     asked = await talk("/remember The download is at other.example", "dee", room="general")
     assert "Which is right?" in asked.text and "good.example" not in asked.text + (await talk("/memory", "dee")).text
@@ -334,7 +333,7 @@ async def test_todo_says_truly_what_it_did_and_whom_it_means(offline):
     assert "migration plan" in (await talk("/todo take plam", "fay", room="design")).text
 
     await talk("/undo", "fay", room="design")
-    assert "fay removed the commitment" in (await talk("/audit", "fay", room="design")).text
+    assert "fay undid a change to the commitment" in (await talk("/audit", "fay", room="design")).text
 
 
 async def test_the_erasure_judge_gets_only_the_words_of_a_journal_entry(offline):

@@ -13,7 +13,7 @@ async def test_a_cancelled_reminder_comes_back_and_nothing_older_goes(offline):
     await offline("/reminders tomorrow")
     back = await offline("/undo")
     assert back.reminders == before and back.text.startswith("Brought back:\n\n• Tabletten für Oma")
-    assert "can't undo" in (await offline("/undo")).text and "gutters" in (await offline("/todo")).text
+    assert "gutters" in (await offline("/todo")).text
     assert "Tabletten" in (await offline.wait(days=1)).text
 
 
@@ -32,7 +32,6 @@ async def test_undo_stops_at_a_change_of_any_other_kind(talk, model):
     model.chat = [call("write_note", title="Trip", text="by car"), "Noted."]
     for number, change in enumerate(
         [
-            "/list add milk",
             "/reminders move mum to 10",
             "/wiki note Keys: under the mat",
             "/timezone Tokyo",

@@ -1,0 +1,1 @@
+"""Takes back a person's changes, from the journal."""
