@@ -11,6 +11,7 @@ from bot.core.services.reaching.service import ReachService, rooms_named
 from bot.core.services.reading.service import ReadingService
 from bot.core.turn_factory import TurnFactory
 from bot.features.reminders.anchors import AnchorService
+from bot.features.reminders.care.carers import CarerService
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.features.reminders.repository import ReminderRepository
 from bot.timeparse import Anchored
@@ -28,20 +29,33 @@ class ReminderAudience:
     reading: ReadingService
     anchors: AnchorService
     turns: TurnFactory
+    carers: CarerService
 
     async def all_visible(self, user: UserContext) -> list[Reminder]:
         """Returns all reminders that the person may see, even those that others set for themselves in a shared room."""
-        return await self.reminders.visible_to(user, await self.visibility.rooms(user))
+        return await self._visible(user, await self.visibility.rooms(user))
 
     async def concerning(self, user: UserContext, rooms: Sequence[Room] | None = None) -> list[Reminder]:
-        """Returns the reminders that the person made or gets, or that are for everyone in one of their rooms."""
+        """Returns the reminders that the person made, gets or cares for, or that are for all in one of their rooms."""
         if rooms is None:
             rooms = await (self.visibility.rooms(user) if user.room else self.membership.rooms_here(user))
-        found = await self.reminders.visible_to(user, rooms)
+        found = await self._visible(user, rooms)
         if user.room:
             return found
         ids = {user.person.id, *await self.people.former_ids(user.person)}
-        return [item for item in found if item.target == "room" or ids & {item.person, item.recipient, *item.rota}]
+        return [item for item in found if item.target == "room" or any(map(item.involves, ids))]
+
+    async def _visible(self, user: UserContext, rooms: Sequence[Room]) -> list[Reminder]:
+        """A carer sees a private reminder only while both they and its person are in their room."""
+        found = await self.reminders.visible_to(user, rooms)
+        if not any(item.carers and not item.room for item in found):
+            return found
+        ids = {user.person.id, *await self.people.former_ids(user.person)}
+        return [
+            item
+            for item in found
+            if item.room or ids & {item.person, *item.subjects} or await self.carers.is_carer(user, item)
+        ]
 
     async def read_talk_for(self, turn: Turn, anchored: Anchored) -> None:
         """The event may have been mentioned a moment ago, or in the request itself, which is then read too."""
@@ -53,7 +67,9 @@ class ReminderAudience:
         """In private, adds to a draft the people or the room that its names mean. A name may fit several, or nobody."""
         if isinstance(draft.request.when, Anchored):
             await self.read_talk_for(turn, draft.request.when)
-        draft = draft.model_copy(update={"recipients": {}})
+        draft = draft.model_copy(
+            update={"recipients": {}, "carers": await self.carers.candidates(turn, [*draft.carers])}
+        )
         requests = [request for request in (draft.request, *draft.others) if request.target == "named"]
         names = [name for request in requests for name in names_in(request.name or "")]
         rooms = await self.membership.rooms_here(turn) if names else []

@@ -7,6 +7,7 @@ from functools import partial
 from bot.core import Scheduler, Turn, say
 from bot.core.context import Address
 from bot.core.events import ClockJumpUndone
+from bot.features.reminders.care.doses import DoseService
 from bot.features.reminders.models import Reminder, SentEarly
 from bot.features.reminders.repository import ReminderRepository
 from bot.infra.database import Transactions
@@ -20,6 +21,7 @@ class ClockJumpRepair:
     scheduler: Scheduler
     transactions: Transactions
     clock: Clock
+    doses: DoseService
 
     async def bring_back(self, undone: ClockJumpUndone) -> None:
         chats: dict[str, Address] = {}
@@ -44,6 +46,7 @@ class ClockJumpRepair:
         if reminder.due_at and reminder.due_at > until:
             return False
         await self.reminders.save_with_timer(reminder)
+        await self.doses.forget_unanswered_after(reminder, now)
         return reminder.due_at is not None and (was_due is None or reminder.due_at < was_due)
 
 

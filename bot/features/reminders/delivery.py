@@ -12,6 +12,12 @@ from bot.core.services.reaching.models import Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.followers import Following
 from bot.core.speaking import outgoing_text
+from bot.features.reminders.care.alerts import CareAlerts
+from bot.features.reminders.care.carers import CarerService
+from bot.features.reminders.care.choosing import EARLY
+from bot.features.reminders.care.doses import LATE, DoseService
+from bot.features.reminders.care.models import Dose, RoutineDose
+from bot.features.reminders.care.notifications import announce_carers
 from bot.features.reminders.models import (
     ClaimButton,
     DoneButton,
@@ -19,7 +25,6 @@ from bot.features.reminders.models import (
     Reminder,
     ReminderDue,
     ReminderPayload,
-    ReportDue,
     RescheduleButton,
     SharedReminderDue,
     SnoozeButton,
@@ -29,7 +34,6 @@ from bot.features.reminders.things import as_follower
 from bot.infra.i18n import Markup, paragraphs
 from bot.infra.jobs import pools
 
-_LATE = timedelta(minutes=5)
 _MAX_NAGS = 24
 _MAX_MISSED_COUNTED = 1000
 
@@ -41,12 +45,20 @@ class ReminderDelivery:
     scheduler: Scheduler
     reach: ReachService
     following: Following
+    doses: DoseService
+    carers: CarerService
+    alerts: CareAlerts
 
     async def deliver(self, turn: Turn, due: ReminderDue) -> None:
         reminder = await self.reminders.get(turn.person.id, due.id)
         if reminder is None or reminder.due_at is None:
             return
         reachable, warning = None, None
+        if reminder.keeps_record and (reminder.carers or reminder.nag_at) and reminder.due_at <= turn.now:
+            # Someone may have said that it is done, which is never to be asked for twice.
+            await self.alerts.read_talk(turn, reminder, (reminder.sent_at or reminder.due_at) - EARLY)
+        carers = await self.carers.in_reach(reminder)
+        has_left = {person.id for person in await self.carers.named(reminder)} - {person.id for person in carers}
         if isinstance(due, SharedReminderDue):
             ids = dict.fromkeys(filter(None, [reminder.recipient, *reminder.rota]))
             reachable = [id for id in ids if await self._may_remind(turn.person, id, reminder)]
@@ -55,10 +67,10 @@ class ReminderDelivery:
         receiver = None if reminder.room else await self._responsible_for(reminder)
         if reminder.due_at <= turn.now:
             warning = await self.following.prepare(turn.for_person(receiver or turn.person), as_follower(reminder))
-        await turn.work.commit_and_finish(lambda: self._deliver(turn, due, reachable, warning))
+        await turn.work.commit_and_finish(lambda: self._deliver(turn, due, reachable, warning, has_left))
 
     async def _deliver(
-        self, turn: Turn, due: ReminderDue, reachable: Collection[str] | None, warning: Reply | None
+        self, turn: Turn, due: ReminderDue, reachable: Collection[str] | None, warning: Reply | None, has_left: set[str]
     ) -> None:
         """Sends the reminder. For a shared one, `reachable` holds the ids of the people who may still get it."""
         reminder, now = await self.reminders.get(turn.person.id, due.id), turn.clock.now()
@@ -69,6 +81,11 @@ class ReminderDelivery:
         is_new_round = bool(reminder.next_at and reminder.next_at <= now)
         if is_new_round:
             start_round(reminder, reachable)
+        await self._drop_carers(turn, reminder, has_left)
+        dose = None
+        if reminder.keeps_record:
+            dose = await (self.doses.open_round if is_new_round else self.doses.being_repeated)(reminder, now)
+        is_done_early = is_new_round and dose is not None and dose.outcome is not None
         if reminder.is_task:
             if warning:
                 say(turn, warning)
@@ -77,13 +94,24 @@ class ReminderDelivery:
         elif reachable is not None and reminder.recipient not in reachable:
             say(turn.in_private_chat(), Reply(turn.t("reminders.out_of_reach", text=reminder.text), reminder.sources))
             reminder.nag_seconds = None
-        else:
-            await self._send(turn, reminder, reminder.due_at, warning)
-            if reminder.report and is_new_round:
-                job, at = ReportDue(id=reminder.id), reminder.report_time(turn.now)
-                await self.scheduler.schedule(turn.address, f"report:{reminder.id}", job, at, pool=pools.TIMED)
+        elif not is_done_early:
+            await self._send(turn, reminder, reminder.due_at, warning, dose)
+            if dose:
+                await self.doses.note_sent(dose, now)
         advance(reminder, now)
+        if is_done_early:
+            reminder.sent_at = reminder.nag_at = None
+        await self.doses.set_alert_timer(reminder)
         return await self.reminders.save_with_timer(reminder, fired=True)
+
+    async def _drop_carers(self, turn: Turn, reminder: Reminder, has_left: set[str]) -> None:
+        """Takes off the carers who have left or been erased, and tells the others and the reminder's person."""
+        count, before = len(reminder.carers), reminder.carers
+        people = [await self.people.get(carer.person) for carer in before]
+        reminder.carers = [carer for carer, one in zip(before, people, strict=True) if one and one.id not in has_left]
+        if len(reminder.carers) < count:
+            carers = await self.carers.named(reminder)
+            announce_carers(turn, reminder, await self.carers.subjects(reminder), carers, carers, by=None)
 
     async def _may_remind(self, maker: Person, id: str, reminder: Reminder) -> bool:
         try:
@@ -94,20 +122,13 @@ class ReminderDelivery:
         person = await self.people.get(id) if shares_a_room else None
         return person is not None and not (reminder.shared_room and await self.reach.has_blocked(person, maker))
 
-    async def report(self, turn: Turn, due: ReportDue) -> None:
-        """Tells the maker if the reminder is not done. Marking it done would have deleted it, or cleared `sent_at`."""
-        reminder = await self.reminders.get(turn.person.id, due.id)
-        if reminder and reminder.sent_at:
-            responsible = await self._responsible_for(reminder)
-            key = "reminders.not_done" if responsible else "reminders.nobody_did"
-            text = turn.t(key, name=responsible and responsible.name, text=reminder.text)
-            say(turn.in_private_chat(), Reply(text, reminder.sources))
-
     async def _responsible_for(self, reminder: Reminder) -> Person | None:
         person = reminder.recipient or reminder.claimed_by
         return await self.people.get(person) if person else None
 
-    async def _send(self, turn: Turn, reminder: Reminder, due_at: datetime, warning: Reply | None) -> None:
+    async def _send(
+        self, turn: Turn, reminder: Reminder, due_at: datetime, warning: Reply | None, dose: Dose | None
+    ) -> None:
         responsible = await self._responsible_for(reminder)
         if reminder.recipient and responsible is None:
             return
@@ -121,16 +142,19 @@ class ReminderDelivery:
             kind = "plain" if their_turn.person.id == turn.person.id else "passed"
         text = t(f"reminders.due_{kind}", text=reminder.text, name=name, maker=turn.person.name)
         buttons: dict[str, type[ReminderPayload]] = {
-            "done": DoneButton,
             "snooze": SnoozeButton,
             "reschedule": RescheduleButton,
         }
         buttons |= {"claim": ClaimButton} if kind == "room" else {"refuse": RefuseButton} if kind == "passed" else {}
+        choices = [Choice(t("reminders.done"), reminder.payload(DoneButton, due_at=dose and dose.due_at))]
+        if dose and reminder.carers:
+            choices.append(Choice(t("care.skip"), RoutineDose(reminder, dose).button("skipped")))
+        choices += [Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()]
         message = Question(
             paragraphs(text, warning.text if warning else None, _lateness(their_turn, reminder, due_at)),
             [*reminder.sources, *(warning.derived_from if warning else ())],
-            choices=[Choice(t(f"reminders.{label}"), reminder.payload(button)) for label, button in buttons.items()],
-            untrusted=kind == "passed" or reminder.untrusted or warning is not None,
+            choices=choices,
+            untrusted=kind == "passed" or reminder.is_outside_text_for(their_turn.person.id) or warning is not None,
             shared=reminder.target == "room",
         )
         notice = outgoing_text(turn, turn.t("reach.undelivered", name=name)) if kind == "passed" else None
@@ -159,7 +183,7 @@ def advance(reminder: Reminder, now: datetime) -> None:
 
 
 def _lateness(turn: Turn, reminder: Reminder, due_at: datetime) -> Markup | None:
-    if turn.now - due_at <= _LATE:
+    if turn.now - due_at <= LATE:
         return None
     since = reminder.schedule.upcoming(due_at, _MAX_MISSED_COUNTED - 1) if due_at == reminder.next_at else []
     missed = 1 + sum(at <= turn.now for at in since)

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from babel.dates import format_skeleton, format_timedelta
 
-from bot.core import Choice, Dismiss, Payload, Person, Question, Reply, UserContext
+from bot.core import Choice, Dismiss, Payload, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import fact_line, listing
 from bot.core.services.people.names import distinct_name
-from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.shared.followers import OwnerAsked
 from bot.core.services.shared.formatting import denied, owner_asked
 from bot.core.services.shared.models import Denial
+from bot.features.reminders.care import formatting as care
+from bot.features.reminders.care.models import CarerRefused, DoseSettled, NeedsDoseChoice
 from bot.features.reminders.limits import MOST_OF_A_MEMBER
 from bot.features.reminders.models import (
     CancelAllButton,
@@ -97,6 +97,10 @@ def updated(user: UserContext, outcome: UpdateOutcome) -> Reply:
     match outcome:
         case ReminderChanged():
             return _changed(user, outcome)
+        case DoseSettled():
+            return care.settled(user, outcome)
+        case NeedsDoseChoice():
+            return care.which_dose(user, outcome)
         case ChangeRefused(reason):
             return Reply(user.t(f"reminders.{reason}", most=MOST_OF_A_MEMBER))
         case OwnerAsked():
@@ -118,7 +122,7 @@ def confirmation(user: UserContext, stored: ReminderStored) -> Markup:
     names, room = ", ".join(person.name for person in stored.people), getattr(reminder.to, "title", "")
     return paragraphs(
         user.t(f"reminders.set_{kind}", text=echoed(reminder.text), when=when(user, reminder), name=names, room=room),
-        will_report(user, reminder, user.person),
+        care.who_is_told(user, reminder, stored.carers),
         user.t("reminders.follows_fact") if reminder.anchor else None,
         user.t("reminders.zone_assumed", zone=user.zone) if reminder.zone_assumed else None,
         user.t("reminders.task_needs_model") if stored.lacks_model else None,
@@ -126,8 +130,8 @@ def confirmation(user: UserContext, stored: ReminderStored) -> Markup:
 
 
 def refusal(user: UserContext, reason: RefusalReason, name: str | None = None) -> Markup:
-    if isinstance(reason, Unreachable):
-        return why_unreachable(user, reason)
+    if isinstance(reason, Unreachable | CarerRefused):
+        return care.carer_refusal(user, reason)
     if reason == "unknown_person":
         return user.t("reminders.unknown_member" if user.room else "reach.unknown", name=name)
     seconds, limit = user.settings.min_repeat_seconds, f"{user.settings.max_reminders:,}"
@@ -216,6 +220,7 @@ def _changed(user: UserContext, changed: ReminderChanged) -> Reply:
     key = "moved" if isinstance(effect, MoveEffect) else effect
     has_ended = not reminder.due_at and key not in ("cancelled", "finished", "left_rota")
     text = _with_time(user, "ended" if has_ended else key, reminder)
+    text = paragraphs(text, care.who_is_told(user, reminder, changed.carers))
     untrusted = reminder.person != user.person.id and not user.room
     if not isinstance(effect, MoveEffect) or effect.alternative is None:
         return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted, describes=reminder.id)
@@ -384,12 +389,3 @@ def ask_for_time(user: UserContext, unclear: Unclear, request_text: str = "") ->
     if unclear.reason == "ambiguous" and (words := time_words(request_text, user.now)):
         return user.t("reminders.ask_unread", words=shortened(words, 80))
     return user.t(f"reminders.ask_{unclear.lacks if unclear.reason == 'missing' and unclear.lacks else unclear.reason}")
-
-
-def will_report(user: UserContext, reminder: Reminder, maker: Person) -> Markup | None:
-    """Returns the note that the maker will hear if the reminder is not done. The maker and the recipient get it."""
-    if not reminder.report or reminder.next_at is None:
-        return None
-    sent = reminder.next_at.astimezone(ZoneInfo(reminder.schedule.zone))
-    by = reminder.report_time(sent).astimezone(user.now.tzinfo)
-    return user.t("reminders.will_report", maker=maker.name, time=f"{by:%H:%M}")

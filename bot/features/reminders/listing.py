@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import groupby
 
 from adapters.common import markdown
@@ -22,6 +22,7 @@ from bot.timeparse import read_period
 _MAX_LISTED = 50
 _MAX_TIMES_LISTED = 100
 _MAX_TIMES_A_DAY = 4
+_MOST_DAYS = 8  # A routine comes on at least this many days of a fortnight.
 
 
 @dataclass
@@ -73,7 +74,8 @@ class ReminderListing:
         entries, reminders = [], await self.audience.concerning(user, rooms)
         caveats = await self.caveats(user, reminders)
         for reminder in reminders:
-            rows = [] if reminder.is_task else _on_the_agenda(user, reminder, start, end)
+            routine = markdown.plain(formatting.repeat(user, reminder.schedule)) if _is_on_most_days(reminder) else ""
+            rows = [] if reminder.is_task else _on_the_agenda(user, reminder, start, end, is_routine=bool(routine))
             whose = await self.whose(user, reminder) if rows else ""
             is_outside_text = reminder.is_outside_text_for(user.person.id)
             entries += [
@@ -86,6 +88,8 @@ class ReminderListing:
                     derived_from=reminder.sources,
                     is_outside_text=is_outside_text,
                     caveat=caveats.get(reminder.id, ""),
+                    routine=routine,
+                    timed_by=reminder.anchor.fact if reminder.anchor else None,
                 )
                 for at, text in rows
             ]
@@ -120,13 +124,29 @@ def _within(reminders: Sequence[Reminder], start: datetime, end: datetime) -> li
     return sorted((copy for copy in copies if copy.due_at and copy.due_at < end), key=lambda copy: copy.due_at or end)
 
 
-def _on_the_agenda(user: UserContext, reminder: Reminder, start: datetime, end: datetime) -> list[tuple[datetime, str]]:
-    """Returns a reminder's times, each with its text. A time that also stands for later ones names the repeat."""
+def _is_on_most_days(reminder: Reminder) -> bool:
+    """Goes by the rule alone, so that a pause or a near end does not unfold a routine."""
+    rule = reminder.schedule.model_copy(update={"skipped": (), "added": (), "until": None})
+    day, days = rule.first.replace(hour=0, minute=0, second=0), list[date]()
+    while rule.repeats and len(days) < _MOST_DAYS and (times := rule.upcoming(day - timedelta(seconds=1))):
+        days.append(times[0].date())
+        day = times[0].replace(hour=0, minute=0, second=0) + timedelta(days=1)
+    return len(days) == _MOST_DAYS and (days[-1] - days[0]).days < 14
+
+
+def _on_the_agenda(
+    user: UserContext, reminder: Reminder, start: datetime, end: datetime, *, is_routine: bool
+) -> list[tuple[datetime, str]]:
+    """Returns a reminder's times, each with its text. A time that also stands for later ones names the repeat.
+
+    A routine's entries have the repeat in a field of their own.
+    """
     since = max(start, reminder.next_at or start) - timedelta(microseconds=1)
     scheduled = reminder.schedule.upcoming(since, _MAX_TIMES_LISTED) if reminder.next_at else []
     times = sorted(at for at in {*scheduled, reminder.next_at, reminder.snoozed_until} if at and start <= at < end)
     repeat = markdown.plain(formatting.repeat(user, reminder.schedule))
-    with_repeat, rows = f"{shortened(reminder.text, 120)} ({repeat})", list[tuple[datetime, str]]()
+    with_repeat = reminder.text if is_routine else f"{shortened(reminder.text, 120)} ({repeat})"
+    rows = list[tuple[datetime, str]]()
     for _, grouped in groupby(times, lambda at: at.astimezone(user.now.tzinfo).date()):
         day = list(grouped)
         rows += [(day[0], with_repeat)] if len(day) > _MAX_TIMES_A_DAY else [(at, reminder.text) for at in day]

@@ -6,6 +6,9 @@ from datetime import datetime, timedelta
 
 from bot.core import Turn
 from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.care.choosing import is_recent
+from bot.features.reminders.care.doses import DoseService
+from bot.features.reminders.care.models import RoutineDose
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import CancelledReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
@@ -23,6 +26,7 @@ class ReminderMatcher:
     audience: ReminderAudience
     cancelled: CancelledReminderRepository
     memory: Memory
+    doses: DoseService
 
     async def find(self, turn: Turn, change: ReminderChange) -> LookupResult[Reminder]:
         """Returns the reminders that a change may be about."""
@@ -40,11 +44,54 @@ class ReminderMatcher:
         if change.which:  # A room's own reminders come before those of the rooms that it may use.
             found = await self._by_words(turn, change.which, here, visible)
             return found if found.exact or here == live else await self._by_words(turn, change.which, live, visible)
-        own = [item for item in here if turn.person.id in (item.person, item.recipient) or _is_open_to_all(turn, item)]
+        own = [item for item in here if _is_theirs(turn, item) or _is_open_to_all(turn, item)]
         discussed = await self._under_discussion(turn, change, own)
         if len(discussed) == 1 and await self._other_was_cancelled_since(turn, discussed[0]):
             return LookupResult(near=discussed)
         return LookupResult(discussed)
+
+    async def find_dose(
+        self, turn: Turn, change: ReminderChange, *, by_model: bool = False
+    ) -> tuple[Turn, LookupResult[RoutineDose] | None]:
+        """Returns the doses that a change may settle, or None if it settles none, and the place to answer in.
+
+        A model's words may be in another language than the reminder's, so where they fit nothing, open doses are near.
+        """
+        if not isinstance(change, Done | Skip) or change.ordinal is not None:
+            return turn, None
+        places = [turn, turn.in_private_chat()] if turn.room else [turn]
+        for place in places:
+            found = await self.find(place, change)
+            if (doses := await self._doses_among(place, change, found)) is not None or found.exact:
+                return place, doses
+        for place in places if by_model else ():
+            doses = await self.doses.meant(place, await self._own_routines(place), change)
+            if doses and any(not each.dose.outcome and is_recent(each, turn.said_at) for each in doses.candidates):
+                return place, LookupResult(near=doses.candidates)
+        return turn, None
+
+    async def _doses_among(
+        self, turn: Turn, change: ReminderChange, found: LookupResult[Reminder]
+    ) -> LookupResult[RoutineDose] | None:
+        others = [item for item in found.candidates if not item.keeps_record]
+        routines = [item for item in found.candidates if item.keeps_record]
+        if others and (not routines or any(_was_just_sent(turn, item) for item in others)):
+            return None
+        if not change.which:
+            routines = await self._own_routines(turn)
+        routines = [item for item in routines if await self.audience.carers.may_see_record(turn, item)]
+        if (doses := await self.doses.meant(turn, routines, change)) is None:
+            return None
+        is_current = any(is_recent(each, turn.said_at) for each in doses.exact)
+        if (others and not is_current) or not (change.which or change.explicit or found.exact or is_current):
+            return None
+        return doses if found.exact or not change.which else LookupResult(near=doses.candidates)
+
+    async def _own_routines(self, turn: Turn) -> list[Reminder]:
+        routines = [item for item in await self.audience.concerning(turn) if item.keeps_record]
+        here = [item for item in routines if not turn.room or item.room == turn.room.id]
+        theirs = [item for item in here if item.involves(turn.person.id) or _is_open_to_all(turn, item)]
+        return [item for item in theirs if await self.audience.carers.may_see_record(turn, item)]
 
     async def _by_words(
         self, turn: Turn, words: str, live: list[Reminder], visible: list[Reminder]
@@ -99,6 +146,10 @@ def _numbered(turn: Turn, visible: list[Reminder], number: int) -> LookupResult[
         return LookupResult([item for item in visible if item.id == listed[number - 1]])
     at_that_position = [item for item in visible if item.due_at][number - 1 : number]
     return LookupResult(near=at_that_position) if listed else LookupResult(at_that_position)
+
+
+def _is_theirs(turn: Turn, reminder: Reminder) -> bool:
+    return turn.person.id in (reminder.person, reminder.recipient, *(carer.person for carer in reminder.carers))
 
 
 def _is_open_to_all(turn: Turn, reminder: Reminder) -> bool:

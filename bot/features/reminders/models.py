@@ -1,9 +1,11 @@
 """A stored reminder, and the payloads of its buttons, questions and jobs."""
 
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_serializer
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_serializer, model_validator
 
 from adapters.events import Account, Place
 from bot.core import Payload
@@ -27,8 +29,20 @@ from bot.timeparse import (
 
 _REPORT_AFTER = timedelta(hours=1)
 _SHORTEST_DAY = timedelta(hours=23)
+
+DoseOutcome = Literal["done", "skipped"]
+
+
+class Settle(Done):
+    """Says what became of one time of a routine. With no outcome, it takes back what was said."""
+
+    outcome: DoseOutcome | None = "done"
+    due_at: datetime | None = None
+    words: str = ""  # Without `due_at`, these may name the time, as "last night's" does.
+
+
 _CHANGES: dict[str, type[ReminderChange]] = {
-    kind.__name__.lower(): kind for kind in (Move, Reschedule, Skip, Cancel, Snooze, Done, Rename)
+    kind.__name__.lower(): kind for kind in (Move, Reschedule, Skip, Cancel, Snooze, Done, Rename, Settle)
 }
 
 
@@ -48,6 +62,12 @@ class ReminderDraft(BaseModel):
     # In private, names are resolved before the transaction begins, since that asks the platform.
     recipients: dict[str, list[Recipient]] = {}  # The keys are the names as they were said.
     room: str | None = None  # The reminder is for everyone in this room.
+    # For each name of someone who is to be told if it is not done, this has all whom it may mean.
+    carers: dict[str, list[Recipient]] = {}
+
+    def with_carers(self, names: Sequence[str], by: time | None) -> Self:
+        request = self.request.model_copy(update={"report_by": by})
+        return self.model_copy(update={"request": request, "carers": {name: [] for name in names}}) if names else self
 
     def with_time(self, when: Schedule | Unclear | Anchored) -> Self:
         return self.model_copy(update={"request": self.request.model_copy(update={"when": when})})
@@ -90,7 +110,8 @@ class Reminder(Owned):
     # If it was set in private for someone else, this is the room that the two share.
     shared_room: Annotated[str | None, _stored_as("via", "shared_room")] = None
     rota: list[str] = []  # These people take turns, the next first. `recipient` had the last turn.
-    report: bool = False  # The maker is told if it is not done.
+    carers: list[Recipient] = []  # They are told if it is not done. Each shares their room with whom it is for.
+    refused_carers: list[str] = []  # Whom it is for has taken these people off, and only they can add them again.
     report_by: time | None = None
     claimed_by: str | None = None  # This person has taken on a room's reminder, until it is done.
     nag_seconds: float | None = None
@@ -110,6 +131,14 @@ class Reminder(Owned):
     made_at: datetime | None = None
     reworded_at: datetime | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _maker_as_carer(cls, stored: Any) -> Any:
+        """In format 2, `report` meant that the maker is told."""
+        if isinstance(stored, dict) and stored.get("report") and (room := stored.get("room") or stored.get("via")):
+            return {"carers": [{"person": stored.get("person"), "room": room}], **stored}
+        return stored
+
     @field_serializer("schedule")
     def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
         """Stores the schedule's naive times as text, since BSON has no time without a zone."""
@@ -124,6 +153,20 @@ class Reminder(Owned):
         return self.kind == "task"
 
     @property
+    def subjects(self) -> list[str]:
+        """The people whom it is for. A reminder for everyone in a room has none."""
+        people = [] if self.target == "room" else [self.recipient or self.person, *self.rota]
+        return list(dict.fromkeys(people))
+
+    @property
+    def keeps_record(self) -> bool:
+        """Whether each of its times is recorded as a `Dose`."""
+        return not self.is_task and bool(self.carers or (self.schedule.repeats and self.subjects))
+
+    def involves(self, person: str) -> bool:
+        return person in (self.person, *self.subjects, *(carer.person for carer in self.carers))
+
+    @property
     def is_frequent(self) -> bool:
         """Whether it may come more than once a day."""
         return bool(self.nag_seconds) or (self.schedule.shortest_gap or timedelta.max) < _SHORTEST_DAY
@@ -134,7 +177,8 @@ class Reminder(Owned):
 
     def is_outside_text_for(self, person: str) -> bool:
         """Returns whether the text may quote a document or a page, or was set for `person` by someone else."""
-        return self.untrusted or (self.shared_room is not None and self.person != person)
+        is_shared_privately = self.shared_room is not None or (self.room is None and bool(self.carers))
+        return self.untrusted or (is_shared_privately and {self.person, self.reworded_by} - {None} != {person})
 
     @property
     def due_at(self) -> datetime | None:
@@ -152,9 +196,10 @@ class Reminder(Owned):
         scheduled = [self.next_at, *self.schedule.upcoming(self.next_at, limit)] if self.next_at else []
         return sorted({*scheduled, *filter(None, [self.snoozed_until])})[:limit]
 
-    def report_time(self, sent: datetime) -> datetime:
-        """Returns when the maker is told that it is not done. After a reminder at 18:00, "by 8" is 20:00."""
-        if self.report_by is None:
+    def deadline(self, due_at: datetime) -> datetime:
+        """Returns when the carers are told that it is not done. After a reminder at 18:00, "by 8" is 20:00."""
+        sent = due_at.astimezone(ZoneInfo(self.schedule.zone))
+        if self.report_by is None or self.schedule.wall_time(sent) in self.schedule.added:
             return sent + _REPORT_AFTER
         clock = datetime.combine(sent.date(), self.report_by, sent.tzinfo)
         steps = (0, 12, 24) if clock.hour < 12 else (0, 24)
@@ -180,6 +225,8 @@ class SharedReminderDue(ReminderDue):
 
 class ReportDue(ReminderDue):
     stored_as = "remind.report"
+
+    has_waited: bool = False  # It has been put off once, so its lateness is no sign of downtime.
 
 
 class SentEarly(Payload):
@@ -233,6 +280,8 @@ class ZoneNeverCame(Payload):
 
 class DoneButton(ReminderPayload):
     stored_as = "reminder.done"
+
+    due_at: datetime | None = None  # This names the dose, if the reminder keeps a record.
 
 
 class SnoozeButton(ReminderPayload):

@@ -8,6 +8,7 @@ from bot.core import Person, Room
 from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.shared.followers import OwnerAsked
 from bot.core.services.shared.models import Denial
+from bot.features.reminders.care.models import CarerRefused, DoseSettled, NeedsDoseChoice
 from bot.features.reminders.limits import MemberLimit
 from bot.features.reminders.models import Reminder, ReminderDraft
 from bot.timeparse import MoveEffect, Readings, Unclear
@@ -20,6 +21,7 @@ class ReminderStored:
     people: Sequence[Person] = ()  # These are the people whom the request named.
     possible_rooms: Sequence[Room] = ()  # It was set in private for "us", which may mean any of these rooms.
     lacks_model: bool = False  # It is a task, and Kith has no model that could carry it out.
+    carers: Sequence[Person] = ()
 
     @property
     def others(self) -> list[Person]:
@@ -64,6 +66,7 @@ RefusalReason = (
     Literal["unknown_person", "room_closed", "admins_only", "too_frequent_for_room", "too_often", "too_many"]
     | MemberLimit
     | Unreachable
+    | CarerRefused
 )
 
 
@@ -94,6 +97,7 @@ ChangeEffect = (
 class ReminderChanged:
     reminder: Reminder
     effect: ChangeEffect
+    carers: Sequence[Person] = ()  # They are given after a move, which may change when they are told.
 
 
 @dataclass(frozen=True)
@@ -112,4 +116,13 @@ class ChangeRefused:
     reason: Literal["gone", "not_yours", "maker_has_left"] | MemberLimit
 
 
-UpdateOutcome = ReminderChanged | NeedsNewTime | ChangedSinceAsked | ChangeRefused | Denial | OwnerAsked
+UpdateOutcome = (
+    ReminderChanged
+    | DoseSettled
+    | NeedsDoseChoice
+    | NeedsNewTime
+    | ChangedSinceAsked
+    | ChangeRefused
+    | Denial
+    | OwnerAsked
+)

@@ -4,9 +4,16 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
 from bot.core.events import ClockJumpUndone, PersonErasureStarted, TimezoneChanged, UndoRequested
-from bot.core.plugin import drop_timer
 from bot.core.ports import CalendarImport, Handover, Reminders, ThingSource
 from bot.core.services.shared.followers import FollowerSources
+from bot.features.reminders.care.alerts import CareAlerts
+from bot.features.reminders.care.handlers import ONLY_READS, PHRASES, CareHandlers
+from bot.features.reminders.care.models import CarersButton
+from bot.features.reminders.care.overhearing import DoseOverhearing
+from bot.features.reminders.care.prompting import OpenDosesPrompt
+from bot.features.reminders.care.repository import DOSES
+from bot.features.reminders.care.tools import CareTools
+from bot.features.reminders.care.transfer import DoseTransfer
 from bot.features.reminders.clock_jumps import ClockJumpRepair
 from bot.features.reminders.delivery import ReminderDelivery
 from bot.features.reminders.followers import ReminderFollowers
@@ -42,11 +49,12 @@ from bot.features.reminders.restoring import RestoredReminders
 from bot.features.reminders.things import ReminderThings
 from bot.features.reminders.tools import ReminderTools
 from bot.features.reminders.transfer import ReminderTransfer
-from bot.timeparse import Cancel, Done, Snooze
+from bot.timeparse import Cancel, Snooze
 
 
 def create(container: Container) -> Plugin:
-    transfer, tools = container[ReminderTransfer], container[ReminderTools].all()
+    transfer, tools = container[ReminderTransfer], [*container[ReminderTools].all(), *container[CareTools].all()]
+    care, alerts = container[CareHandlers], container[CareAlerts]
     new, existing = container[CreateHandlers], container[UpdateHandlers]
     delivery, restored = container[ReminderDelivery], container[RestoredReminders]
     things = container[ReminderThings]
@@ -58,6 +66,15 @@ def create(container: Container) -> Plugin:
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
             ChatCommand("reminders", existing.command, private=False, atomic=False, reads_with="", for_leavers=True),
+            ChatCommand(
+                "care",
+                care.command,
+                private=False,
+                atomic=False,
+                phrases=PHRASES,
+                reads_with=ONLY_READS,
+                uses_facts=True,
+            ),
         ],
         actions=[
             Handler(ZoneAnswer, new.zone_answer),
@@ -66,10 +83,11 @@ def create(container: Container) -> Plugin:
             Handler(TimeChoice, new.create),
             Handler(PeopleChoice, new.create, consent=True),
             Handler(EventChoice, new.event_chosen),
-            Handler(DoneButton, partial(existing.press, Done()), atomic=False),
+            Handler(DoneButton, existing.done, atomic=False),
             Handler(SnoozeButton, partial(existing.press, Snooze()), atomic=False),
             Handler(CancelButton, partial(existing.press, Cancel()), atomic=False),
             Handler(RefuseButton, partial(existing.press, Cancel()), atomic=False),
+            Handler(CarersButton, care.change_carers, atomic=False),
             Handler(WhichButton, existing.pick, atomic=False),
             Handler(RescheduleButton, existing.ask_new_time, atomic=False),
             Handler(ClaimButton, existing.claim),
@@ -81,11 +99,13 @@ def create(container: Container) -> Plugin:
             Handler(ReminderDue, delivery.deliver, atomic=False, skip=restored.skip),
             Handler(SharedReminderDue, delivery.deliver, atomic=False, skip=restored.skip),
             Handler(SentEarly, container[ClockJumpRepair].tell),
-            Handler(ReportDue, delivery.report, skip=drop_timer),
+            Handler(ReportDue, alerts.alert, atomic=False, skip=alerts.after_restore),
             Handler(ZoneNeverCame, new.zone_never_came),
         ],
         shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         agenda=container[ReminderListing].agenda,
+        prompt=container[OpenDosesPrompt].sections,
+        reading_topic=container[DoseOverhearing].topic,
         subscriptions=[
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, new.zone_changed),
@@ -104,6 +124,7 @@ def create(container: Container) -> Plugin:
                 describe=transfer.describe,
                 restore=transfer.restore,
             ),
+            PersonalData(DOSES, export_as="dose", restore=container[DoseTransfer].restore),
             PersonalData(CANCELLED_REMINDERS, text_fields=["text"], requested=True),
         ],
     )

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pymongo import IndexModel
 
 from bot.core import Person, PersonRepository, Room, Scheduler, UserContext
+from bot.features.reminders.care.models import RECORD_KEPT
 from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection, resting_on
@@ -18,7 +19,7 @@ def _indexes(*names: str) -> list[IndexModel]:
     return [IndexModel(name, partialFilterExpression={name: {"$gt": ""}}) for name in names]
 
 
-REMINDERS = owned_collection("reminders", *_indexes("room", "via", "reworded_by"), PURGE)
+REMINDERS = owned_collection("reminders", *_indexes("room", "via", "reworded_by", "carers.room"), PURGE)
 CANCELLED_REMINDERS = owned_collection("cancelled_reminders", *_indexes("room", "reworded_by"), PURGE)
 
 UNDO_WITHIN = timedelta(days=1)
@@ -47,7 +48,8 @@ class ReminderRepository(_Reminders):
 
     async def save_with_timer(self, reminder: Reminder, *, fired: bool = False) -> None:
         """A reminder that has just `fired` has no timer left to cancel."""
-        await self.save(reminder, keep=None if reminder.due_at else _KEPT_AFTER_THE_LAST)
+        kept = RECORD_KEPT if reminder.keeps_record else _KEPT_AFTER_THE_LAST
+        await self.save(reminder, keep=None if reminder.due_at else kept)
         if reminder.due_at or not fired:
             await self.set_timer(reminder)
 
@@ -110,8 +112,9 @@ class ReminderRepository(_Reminders):
             if room_ids := [room.id for room in rooms]:
                 ids = {"$in": [person.id, *await self._people.former_ids(person)]}
                 for_them = {"via": {"$in": room_ids}, "$or": [{"named": ids}, {"rota": ids}]}
+                cared_for = {"carers.room": {"$in": room_ids}, "carers.person": ids}
                 found += await self._find(
-                    {"person": {"$ne": person.id}, "$or": [{"room": {"$in": room_ids}}, for_them]}
+                    {"person": {"$ne": person.id}, "$or": [{"room": {"$in": room_ids}}, for_them, cared_for]}
                 )
         found = await self._without_shut_out(user, found, [*filter(None, [user.room]), *rooms])
         return sorted(found, key=lambda reminder: (reminder.due_at is None, reminder.due_at or reminder.touched_at))

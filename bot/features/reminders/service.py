@@ -10,11 +10,13 @@ from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext, note_
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.questions import AnswerRouter
-from bot.core.services.reaching.models import Contact
+from bot.core.services.reaching.models import Contact, Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
 from bot.features.reminders.anchors import AnchorService, schedule_from_fact
+from bot.features.reminders.care.carers import CarerService
+from bot.features.reminders.care.notifications import announce_carers
 from bot.features.reminders.limits import MemberLimits
 from bot.features.reminders.models import Anchor, Reminder, ReminderDraft, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.outcomes import (
@@ -55,6 +57,7 @@ class ReminderService:
     rooms: RoomRepository
     limits: MemberLimits
     shared: SharedThingService
+    carers: CarerService
 
     async def create(self, turn: Turn, draft: ReminderDraft, *, event_id: str | None = None) -> list[CreateOutcome]:
         """Returns an outcome for each request in the draft, up to the first that needs an answer from the person.
@@ -208,7 +211,6 @@ class ReminderService:
             recipient=contacts[0].person.id if contacts and (room or other_people) else None,
             shared_room=contacts[-1].room.id if other_people and not room else None,
             rota=[contact.person.id for contact in contacts] if request.rotates and len(contacts) > 1 else [],
-            report=request.report and bool(other_people or (room and request.target == "room")),
             report_by=request.report_by,
             nag_seconds=request.nag and max(request.nag.total_seconds(), turn.settings.min_repeat_seconds),
             anchor=anchor,
@@ -229,6 +231,10 @@ class ReminderService:
         for contact in () if turn.room else contacts:
             if contact.person in other_people and (refusal := await self.reach.refusal(turn, contact)):
                 return ReminderRefused(draft, refusal)
+        if request.report and (other_people or (room and request.target == "room")):
+            reminder.carers = [Recipient(person=turn.person.id, room=reminder.room or contacts[-1].room.id)]
+        if problem := await self.carers.add(turn, reminder, draft.carers):
+            return ReminderRefused(draft, problem)
         if request.event and not anchor and not schedule.repeats:
             await self.anchors.anchor_to_stated(turn, reminder, request.event)
         await self.reminders.save_with_timer(reminder)
@@ -236,11 +242,16 @@ class ReminderService:
         if room:
             await self.shared.record(turn, things.addition(turn, reminder))
         people = [contact.person for contact in contacts]
+        carers = await self.carers.named(reminder)
         for recipient in () if turn.room else other_people:
-            notifications.announce_new(turn, recipient, reminder, people)
+            notifications.announce_new(turn, recipient, reminder, people, carers)
+        if reminder.keeps_record:
+            await self.carers.note_involved(reminder)
+            subjects = await self.carers.subjects(reminder)
+            announce_carers(turn, reminder, subjects, (), carers, by=turn.person, tells_subjects=False)
         # A reminder for "us" that was set in private is offered to each of the person's rooms.
         rooms = await self.rooms.some(turn.person.rooms) if request.target == "room" and room is None else []
-        return ReminderStored(reminder, people, rooms, lacks_model=reminder.is_task and not self.models.can.use_tools)
+        return ReminderStored(reminder, people, rooms, reminder.is_task and not self.models.can.use_tools, carers)
 
     async def _reason_to_refuse(self, turn: Turn, schedule: Schedule) -> RefusalReason | None:
         settings, gap = turn.settings, schedule.shortest_gap

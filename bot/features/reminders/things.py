@@ -7,11 +7,12 @@ from adapters.common.markdown import plain
 from bot.core import Person, Room, Turn, UserContext
 from bot.core.events import PersonErasureStarted
 from bot.core.ports import SharedThing
+from bot.core.services.reaching.models import Recipient
 from bot.core.services.shared.followers import EventAnchor, Follower, FollowerKey, Following
 from bot.core.services.shared.models import ChangeAction, ProposedChange, ThingChange
 from bot.core.services.shared.repository import JournalRepository
 from bot.features.reminders import formatting
-from bot.features.reminders.models import Reminder, RescheduleButton, WhichButton
+from bot.features.reminders.models import Reminder, RescheduleButton, Settle, WhichButton
 from bot.features.reminders.repository import CancelledReminderRepository, ReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Rename, Skip
 from memory.text.matching import BLANK
@@ -55,14 +56,19 @@ def addition(user: UserContext, reminder: Reminder, action: ChangeAction = "add"
 def alteration(
     user: UserContext, change: ReminderChange, before: Reminder, after: Reminder | None, *, is_routine: bool = False
 ) -> ThingChange:
-    action = _ACTIONS.get(type(change), "move")
-    return ThingChange(reminder_thing(before), action, before, after, _result(user, change, after), is_routine)
+    return ThingChange(reminder_thing(before), _action(change), before, after, _result(user, change, after), is_routine)
 
 
 def proposal(turn: Turn, change: ReminderChange, before: Reminder, after: Reminder | None) -> ProposedChange:
     """The change keeps the time when it was asked for, from which "tomorrow" counts however late it is approved."""
     button = WhichButton.of(before, change.model_copy(update={"said_at": change.said_at or turn.said_at, "which": ""}))
-    return ProposedChange(_ACTIONS.get(type(change), "move"), button, _result(turn, change, after), is_partial=True)
+    return ProposedChange(_action(change), button, _result(turn, change, after), is_partial=True)
+
+
+def _action(change: ReminderChange) -> ChangeAction:
+    if isinstance(change, Settle):
+        return "finish" if change.outcome == "done" else "skip" if change.outcome else "restore"
+    return _ACTIONS.get(type(change), "move")
 
 
 def _result(user: UserContext, change: ReminderChange, after: Reminder | None) -> str:
@@ -91,6 +97,9 @@ class ReminderThings:
         reminder.rota = list(dict.fromkeys(receiver.id if id == giver else id for id in reminder.rota))
         if reminder.recipient == giver:
             reminder.recipient = receiver.id
+        if any(carer.person == giver for carer in reminder.carers):
+            others = [carer for carer in reminder.carers if carer.person not in (giver, receiver.id)]
+            reminder.carers = [Recipient(person=receiver.id, room=thing.room), *others]
         if reminder.claimed_by == giver:
             reminder.claimed_by = None
         await self.reminders.save_with_timer(reminder)
@@ -99,7 +108,7 @@ class ReminderThings:
         """Other people's reminders that the erased person reworded get the last wording that was not theirs."""
         for repository in (self.reminders, self.cancelled):
             for reminder in await repository.reworded_by(erasure.ids):
-                entries = await self.journal.of_thing(reminder_thing(reminder))
+                entries = await self.journal.of_thing(reminder_thing(reminder)) if reminder.room else []
                 states = [
                     Reminder.model_validate(entry.before)
                     for entry in entries

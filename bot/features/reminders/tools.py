@@ -6,15 +6,18 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool, tool_on_request
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, say, tool, tool_on_request
 from bot.core.services.people.directory import names_in
 from bot.core.tools import records_in_parts
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.care.doses import outcome_of
+from bot.features.reminders.care.models import DoseSettled
+from bot.features.reminders.care.notifications import confirming
 from bot.features.reminders.handlers.create import say_outcomes
 from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.matching import ReminderMatcher
-from bot.features.reminders.models import ReminderDraft
+from bot.features.reminders.models import ReminderDraft, Settle
 from bot.features.reminders.outcomes import ChangeRefused
 from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.service import ReminderService
@@ -38,7 +41,7 @@ from bot.timeparse import (
     read_when,
 )
 from bot.timeparse.checking import contradicting_move, contradicting_time, with_stated_event
-from bot.timeparse.clock_settings import read_clock
+from bot.timeparse.follow_up import read_told_by
 
 
 class SetReminder(ToolInput):
@@ -51,7 +54,7 @@ class SetReminder(ToolInput):
     )
     who: str = Field("me", description='"me", "room", "Tom, my wife", or a room\'s name')
     in_turn: bool = False
-    tell_me_by: str = Field("", description='To hear if they have not done it: "20:00", or "soon"')
+    tell_me_by: str = Field("", description='If undone, tell: "me by 20:00", "me, Tom by soon"')
     breaks: list[tuple[date, date]] = Field([], description="First and last day of each pause in a repeat")
     task: bool = Field(False, description="`what` is for you to carry out then")
 
@@ -133,6 +136,8 @@ class ReminderTools:
             if isinstance(when, Schedule):
                 days = first, last + timedelta(days=1)
                 when = when.skipping(*(datetime.combine(day, time.min, now.tzinfo) for day in days))
+        told, report_by = read_told_by(given.tell_me_by)
+        carers = [] if told == "me" else names_in(told)
         request = ReminderRequest(
             what=given.what,
             when=when,
@@ -141,14 +146,15 @@ class ReminderTools:
             name=given.who,
             nag=parsed.nag if parsed else None,
             rotates=given.in_turn,
-            report=bool(given.tell_me_by),
-            report_by=read_clock(given.tell_me_by),
+            report=bool(given.tell_me_by) and not carers,
+            report_by=report_by,
         )
         kind: Literal["reminder", "task"] = "task" if given.task else "reminder"
         said, said_time = (call.asked, "") if stated else ("", given.when)
-        draft = await self.audience.addressed(
-            turn, ReminderDraft(request=request, kind=kind, said=said, said_time=said_time, said_at=now)
-        )
+        draft = ReminderDraft(request=request, kind=kind, said=said, said_time=said_time, said_at=now)
+        draft = await self.audience.addressed(turn, draft.with_carers(carers, report_by))
+        if carers:
+            call.require_approval_unless_said(given.what, *(name for name in carers if name != "me"))
         if any(draft.recipients.values()) or draft.room:
             call.require_approval_unless_said(given.what, *names_in(given.who))
 
@@ -191,19 +197,47 @@ class ReminderTools:
 
         return await call.commit(ask)
 
+    async def _settle(self, call: ToolContext, change: ReminderChange) -> ToolResult | None:
+        """Returns None unless the change is about one dose. One that this room may not see is settled in private."""
+        turn, doses = await self.matcher.find_dose(call.turn, change, by_model=True)
+        if doses is None:
+            return None
+        show = call.show if turn.room == call.turn.room else call.show_privately
+        if (meant := doses.only) is None:
+            return show(formatting.updated(turn, await self.updates.doses.choice(turn, doses.candidates, change)))
+        settle = meant.change(outcome_of(change))
+        permitted = await self.updates.authorize(turn, meant.reminder.person, meant.reminder.id, settle)
+        if isinstance(permitted, ChangeRefused):
+            return show(formatting.updated(turn, permitted))
+
+        async def apply() -> ToolResult:
+            outcome = await self.updates.apply(turn, permitted)
+            reply = formatting.updated(turn, outcome)
+            if turn.room != call.turn.room or not isinstance(outcome, DoseSettled):
+                return show(reply)
+            say(turn, reply, confirming(outcome))
+            call.cite(reply.derived_from)
+            if reply.untrusted:
+                call.note_outside_text()
+            return ToolResult(reply.text, shown_to_person=True)
+
+        return await call.commit(apply)
+
     async def _change(self, call: ToolContext, given: ChangeReminder) -> ToolResult:
         turn, which = call.turn, given.which
         changes: dict[str, ReminderChange] = {
             "move": Move(which=which, words=given.when),
             "skip": Skip(which=which, words=given.when),
             "snooze": Snooze(which=which, until=read_when(given.when, turn.said_at) if given.when else None),
-            "done": Done(which=which),
+            "done": Settle(which=which, words=given.when) if given.when else Done(which=which),
             "cancel": Cancel(which=which),
             "rename": Rename(which=which, what=given.what.strip()),
         }
         if given.action == "rename" and not given.what.strip():
             raise ToolFailed(Fault.LOGIC, "what is required")
         change = changes[given.action]
+        if answer := await self._settle(call, change):
+            return answer
         found = await self.matcher.find(turn, change)
         if not found.candidates:
             raise ToolFailed(Fault.UNAVAILABLE, "no reminder here has those words; list_reminders shows them")
@@ -218,7 +252,9 @@ class ReminderTools:
         permitted = await self.updates.authorize(turn, reminder.person, reminder.id, change)
         if isinstance(permitted, ChangeRefused):
             raise ToolFailed(Fault.UNAVAILABLE, formatting.updated(turn, permitted).text)
-        if isinstance(change, Rename) and (reminder.shared_room or (reminder.room and not turn.room)):
+        if isinstance(change, Rename) and (
+            reminder.shared_room or reminder.carers or (reminder.room and not turn.room)
+        ):
             call.require_approval_unless_said(change.what)
 
         async def apply() -> ToolResult:

@@ -22,7 +22,7 @@ from memory.memory import Memory
 _OWN_DOMAIN = "@kith"
 _EVENT_DURATION = timedelta(minutes=15)
 _RAREST_NAG = timedelta(days=366)
-# The rest, such as the maker's chat and whether they want a report, is the maker's own business.
+# The rest, such as the maker's chat and who else is told, is the maker's own business.
 _SEEN_BY_ITS_RECIPIENT = {"id", "person", "text", "schedule", "room", "rota", "nag_seconds", "touched_at"}
 _SEEN_BY_ITS_RECIPIENT |= {"next_at", "snoozed_until", "nag_at", "sent_at"}
 
@@ -67,7 +67,7 @@ class ReminderTransfer:
         One for someone else is left out, since a file cannot prove who that is.
         """
         private: ExportRecord = {"person": user.person.id, "to": user.to, "room": None, "target": "me", "named": None}
-        private |= {"via": None, "rota": [], "report": False, "claimed_by": None}
+        private |= {"via": None, "rota": [], "carers": [], "refused_carers": [], "claimed_by": None}
         reminder = Reminder.model_validate(record | private)
         ids = reminder.id, imported_id(user.person.id, reminder.id)
         is_known = any([await self.reminders.get(user.person.id, id) for id in ids])

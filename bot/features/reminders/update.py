@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bot.core import Person, PersonRepository, Room, Turn, UserContext, note_change
 from bot.core.identity.repository import RoomRepository
+from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.models import Contact
@@ -14,9 +15,12 @@ from bot.core.services.shared.followers import Following, ThingRevision
 from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
+from bot.features.reminders.care.carers import CarerService
+from bot.features.reminders.care.doses import DoseService, outcome_of
+from bot.features.reminders.care.models import DoseSettled, RoutineDose
 from bot.features.reminders.effects import apply_change
 from bot.features.reminders.limits import MemberLimits
-from bot.features.reminders.models import Reminder
+from bot.features.reminders.models import Reminder, Settle
 from bot.features.reminders.outcomes import (
     ChangedSinceAsked,
     ChangeRefused,
@@ -33,6 +37,7 @@ from bot.timeparse import (
     ReminderChange,
     Rename,
     Reschedule,
+    Skip,
     Snooze,
     Unclear,
 )
@@ -65,12 +70,14 @@ class ReminderUpdateService:
     shared: SharedThingService
     limits: MemberLimits
     following: Following
+    doses: DoseService
+    carers: CarerService
 
     async def visible(self, user: UserContext, maker: str, id: str) -> Reminder | None:
         """Returns the reminder if the person may see it. Its maker always may, and others while in its room."""
         reminder = await self.reminders.get(maker, id)
         may_see = reminder and (reminder.person == user.person.id or await self._room_of(user, reminder))
-        return reminder if may_see else None
+        return reminder if reminder and (may_see or await self.carers.is_carer(user, reminder)) else None
 
     async def authorize(
         self, user: UserContext, maker: str, id: str, change: ReminderChange
@@ -91,11 +98,40 @@ class ReminderUpdateService:
         reminder = await self.reminders.get(permitted.maker, permitted.id)  # It may have fired since the check.
         if reminder is None or (turn.room and not await self._is_usable_here(turn, reminder)):
             return ChangeRefused("gone")
+        if reminder.keeps_record and (doses := await self.doses.meant(turn, [reminder], change)) is not None:
+            if not await self.carers.may_see_record(turn, reminder):
+                return ChangeRefused("not_yours")
+            if doses.only is None:
+                return await self.doses.choice(turn, doses.candidates, change)
+            return await self.settle(turn, doses.only, Settle(outcome=outcome_of(change), said_at=change.said_at))
         outcome = await self._change(turn, reminder, change)
-        is_news = reminder.report if isinstance(change, Done) else not isinstance(change, Snooze)
-        if isinstance(outcome, ReminderChanged) and is_news and not turn.room:
-            await self._notify_other_person(turn, reminder, change)
+        is_news = bool(reminder.carers) if isinstance(change, Done) else not isinstance(change, Snooze)
+        if isinstance(outcome, ReminderChanged) and is_news:
+            await self._notify_others(turn, outcome.reminder, change)
         return outcome
+
+    async def settle(self, turn: Turn, meant: RoutineDose, change: Settle) -> DoseSettled | Denial:
+        """The caller has made sure that the routine is within the person's reach."""
+        before, dose = meant.reminder, meant.dose.model_copy(deep=True)
+        if dose.outcome == change.outcome:
+            return DoseSettled(before, dose, was_already=True)
+        change = change.model_copy(update={"due_at": dose.due_at})
+        if denial := await self._denial(turn, change, before, before):
+            return denial
+        reminder = before.model_copy(update={"touched_at": turn.now}, deep=True)
+        await self.doses.settle(turn, reminder, dose, change.outcome, change.said_at or turn.said_at)
+        await self.reminders.save_with_timer(reminder)
+        note_change(turn)
+        if before.room:
+            is_routine = _is_routine(await self._ids(turn), before, change)
+            await self.shared.record(turn, things.alteration(turn, change, before, reminder, is_routine=is_routine))
+        return DoseSettled(reminder, dose)
+
+    async def as_thing_for(self, user: UserContext, reminder: Reminder) -> SharedThing:
+        """A carer has the rights of the reminder's maker."""
+        thing = things.reminder_thing(reminder)
+        is_carer = await self.carers.is_carer(user, reminder)
+        return thing.model_copy(update={"maker": user.person.id}) if is_carer else thing
 
     async def claim(self, turn: Turn, maker: str, id: str) -> tuple[Reminder, Person] | None:
         """Returns the reminder and whoever claimed it first. From now on, any nagging is for that person."""
@@ -125,6 +161,7 @@ class ReminderUpdateService:
             denial = await self.shared.denial(turn, things.reminder_thing(reminder)) if reminder.room else None
             if denial is None or denial.reason == "not_a_member":
                 await self.cancel(turn, reminder)
+                await self._notify_others(turn, reminder, Cancel())
                 if reminder.room:
                     await self.shared.record(turn, things.alteration(turn, Cancel(), reminder, None))
         return await self.reminders.count_active(turn.person.id)
@@ -141,7 +178,7 @@ class ReminderUpdateService:
             reminder.touched_at = turn.now
             if await self.reminders.duplicate_of(reminder) is None:  # Someone may have set it again.
                 await self.reminders.save_with_timer(reminder)
-                await self._notify_other_person(turn, reminder, Move(words=""))
+                await self._notify_others(turn, reminder, Move(words=""))
                 if reminder.room:
                     await self.shared.record(turn, things.addition(turn, reminder, "restore"))
         return restored
@@ -152,6 +189,8 @@ class ReminderUpdateService:
         if reminder.person in ids and (
             isinstance(change, Cancel | Done) or not (reminder.room or reminder.shared_room)
         ):
+            return True
+        if await self.carers.is_carer(user, reminder):
             return True
         if await self._room_of(user, reminder) is None:
             return False
@@ -177,7 +216,7 @@ class ReminderUpdateService:
                 return None
             if isinstance(change, Done) and _is_routine(ids, before, change):
                 return None
-        thing, is_ending = things.reminder_thing(before), isinstance(change, Cancel | Done)
+        thing, is_ending = await self.as_thing_for(turn, before), isinstance(change, Cancel | Done)
         is_for_admins = before.target == "room" and before.person in ids
         if not is_ending and (is_for_admins or (after and after.is_frequent and not before.is_frequent)):
             # A member could not set such a reminder in a moderated room, so there its maker's right does not count.
@@ -195,7 +234,9 @@ class ReminderUpdateService:
         return room if room and await self.membership.is_member(user, room) else None
 
     async def _change(self, turn: Turn, before: Reminder, change: ReminderChange) -> UpdateOutcome:
-        if isinstance(change, Rename) and turn.person.id != before.person and (before.is_task or not before.room):
+        is_anothers = isinstance(change, Rename) and turn.person.id != before.person
+        if is_anothers and (before.is_task or not before.room) and not await self.carers.is_carer(turn, before):
+            assert isinstance(change, Rename)
             # It is carried out, or sent in private, in its maker's name.
             revision = ThingRevision(text=change.what, derived_from=turn.derived_from)
             return await self.following.put_to_owner(turn, things.as_follower(before), revision)
@@ -213,6 +254,11 @@ class ReminderUpdateService:
             return ChangeRefused(limit)
         if denial := await self._denial(turn, change, before, after):
             return denial
+        is_move = isinstance(change, Move | Reschedule)
+        if before.keeps_record and is_move:
+            await self.doses.follow_move(before, reminder, turn.now)
+        elif before.keeps_record and isinstance(change, Skip) and reminder.schedule.skipped != before.schedule.skipped:
+            await self.doses.follow_skip(turn, before, reminder)
         if effect in ("cancelled", "finished"):
             await self.cancel(turn, reminder)
         else:
@@ -222,7 +268,7 @@ class ReminderUpdateService:
         if before.room:
             is_routine = _is_routine(await self._ids(turn), before, change)
             await self.shared.record(turn, things.alteration(turn, change, before, after, is_routine=is_routine))
-        return ReminderChanged(reminder, effect)
+        return ReminderChanged(reminder, effect, await self.carers.named(reminder) if is_move else ())
 
     async def _maker_has_left(self, turn: Turn, reminder: Reminder) -> bool:
         if reminder.room is None or reminder.person == turn.person.id:
@@ -235,18 +281,31 @@ class ReminderUpdateService:
         await self.cancelled.save(reminder.model_copy(update={"touched_at": turn.now}), keep=UNDO_WITHIN)
         note_change(turn, [(reminder.person, reminder.id)])
 
-    async def _notify_other_person(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
-        """When a reminder was set in private for someone else, each of the two hears what the other does with it."""
-        other = reminder.recipient if reminder.person == turn.person.id else reminder.person
-        person = await self.people.get(other) if reminder.shared_room and other and other != turn.person.id else None
-        if person is None or (room := await self.rooms.get(reminder.shared_room or "")) is None:
-            return
-        is_the_maker, contact = person.id == reminder.person, Contact(person, room)
-        if is_the_maker or (not isinstance(change, Cancel | Done) and not await self.reach.refusal(turn, contact)):
-            notifications.announce_change(turn, person, reminder, change)
+    async def _notify_others(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
+        """Its carers hear of a change, and of a private reminder also its maker and its person.
+
+        The journal tells the maker of a room's reminder.
+        """
+        carers = await self.carers.in_reach(reminder)
+        readers = {each.id: each for each in carers if not (reminder.room and each.id == reminder.person)}
+        maker = None if reminder.room else await self.people.get(reminder.person)
+        if maker and (not reminder.carers or await self.carers.may_see_record(turn.privately_to(maker), reminder)):
+            readers[maker.id] = maker
+        recipient = await self.people.get(reminder.recipient) if reminder.shared_room and reminder.recipient else None
+        if recipient and recipient.id not in (turn.person.id, reminder.person):
+            room = await self.rooms.get(reminder.shared_room or "")
+            if reminder.carers or (
+                room and not isinstance(change, Cancel) and not await self.reach.refusal(turn, Contact(recipient, room))
+            ):
+                readers[recipient.id] = recipient
+        for person in readers.values():
+            if person.id != turn.person.id:
+                notifications.announce_change(turn, person, reminder, change)
 
 
 def _is_routine(ids: set[str], reminder: Reminder, change: ReminderChange) -> bool:
     """Whether someone whom the reminder has reached only says that it is done, or puts it off."""
+    if isinstance(change, Settle) and any(map(reminder.involves, ids)):
+        return True
     is_for_them = reminder.target == "room" or bool(ids & {reminder.recipient, *reminder.rota})
     return isinstance(change, Done | Snooze) and is_for_them and reminder.sent_at is not None

@@ -59,6 +59,7 @@ WEIGHTS = {
     "remind_another": 2,
     "poem": 4,
     "remind": 3,
+    "share_care": 2,
     "change_dose": 3,
     "cancel_reminder": 1,
     "note": 2,
@@ -169,6 +170,18 @@ class World:
         self.model.chat = [call("set_reminder", what=what.format(marker.word), when="in 1 hour", more=False)]
         await self._act(user, room, text=marker.text)
         return marker
+
+    async def share_care(self):
+        """A routine has a record, and its carer is sent its words."""
+        user, other = self.chance.sample(USERS, 2)
+        rooms = [room for room in ROOMS if self._is_in(user, room) and self._is_in(other, room)]
+        if not rooms or len(self.reference.same[user] | self.reference.same[other]) != 2:
+            return False
+        marker = self.reference.add(user, f"/remind every 2 hours to fetch {{}} and tell {other} if not", "reminder")
+        marker.messages[""] = rooms[0]
+        await self._act(user, rooms[0], text=marker.text)
+        await self.idle()
+        return await self._act(other, None, text=self.chance.choice(["/care", "/care done", "/care skip"]))
 
     async def change_dose(self):
         """The reminder's earlier words are kept so that they can be put back, or a question quotes it and the fact."""

@@ -98,8 +98,9 @@ async def test_a_private_reminder_nags_with_her_knowledge_and_tells_its_maker(ho
     assert "pack" not in (await home("/reminders", "Tom")).text + (await home("/agenda", "Tom", room="family")).text
     assert by_user(await home.wait(hours=3, minutes=42)) == {"Mia": "⏰ From Sarah: pack"}
     assert list(by_user(await home.wait(minutes=31))) == ["Mia"]
-    assert by_user(await home.wait(hours=2))["Sarah"] == "Mia has not marked this done: pack"
-    assert by_user(await home.press("Done", "Mia"))["Sarah"] == "Mia has done it: pack"
+    alert = by_user(await home.wait(hours=2))["Sarah"]
+    assert alert.startswith("Mia has not marked this done: pack") and "Wednesday 10 March 2027, 18:00" in alert
+    assert by_user(await home.press("Done", "Mia"))["Sarah"].startswith("✓ It is done after all, says Mia: pack")
     assert (await home.wait(hours=2)).text == ""
 
 

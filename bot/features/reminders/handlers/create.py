@@ -14,6 +14,7 @@ from bot.core.services.people.timezones import TimezoneService
 from bot.core.turn_factory import TurnFactory
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
+from bot.features.reminders.care.notifications import tell_nobody
 from bot.features.reminders.models import (
     EventChoice,
     RefuseButton,
@@ -39,6 +40,7 @@ from bot.timeparse import (
     read_task,
 )
 from bot.timeparse.checking import unread_words
+from bot.timeparse.follow_up import read_carers
 
 _MAX_ZONE_CHARACTERS = 80
 _ALARM = re.compile(r"(?P<timer>timer|倒计时)|(?P<wake>wake (?:me|us)|叫醒)|(?P<alarm>alarm|闹钟)", re.IGNORECASE)
@@ -57,17 +59,19 @@ class CreateHandlers:
         region = turn.person.region
         if isinstance(read_change(text, turn.now), Snooze):  # "Remind me again in an hour" sets nothing new.
             return None
-        if requests := read_requests(text, turn.said_at, region=region):
-            if unread := unread_words(text, requests[0], turn.now):
+        carers = read_carers(text)
+        if requests := read_requests(carers.rest, turn.said_at, region=region):
+            if unread := unread_words(carers.rest, requests[0], turn.now):
                 return partial(turn.work.commit_and_finish, partial(self._report_unread, turn, unread))
-            draft = _make_draft(turn, text, requests)
+            draft = _make_draft(turn, carers.rest, requests).with_carers(names_in(carers.names), carers.by)
         elif request := read_task(text, turn.said_at, region=region):
             draft = ReminderDraft(request=request, kind="task", said=text, said_at=turn.said_at)
         else:
             return None
         return partial(self._address_and_create, turn, draft)
 
-    async def remind(self, turn: Turn, text: str) -> None:
+    async def remind(self, turn: Turn, typed: str) -> None:
+        text, carers, by = read_carers(typed)
         read = partial(read_requests, now=turn.said_at, commanded=True, region=turn.person.region)
         requests, for_others = read(text), read(f"remind {text}")
         if for_others and for_others[0].name and await self.audience.is_a_name(turn, for_others[0].name):
@@ -77,8 +81,9 @@ class CreateHandlers:
             request = request.model_copy(update={"when": await self.service.read_by_model(turn, text)})
         draft = _make_draft(turn, turn.text or text, [request, *others])
         guessed = await self._for_guessed_people(turn, text, request)
+        draft, *guessed = (each.with_carers(names_in(carers), by) for each in (draft, *guessed))
         turn = replace(
-            turn.in_private_chat() if turn.concealed and request.target == "me" else turn, text=f"/remind {text}"
+            turn.in_private_chat() if turn.concealed and request.target == "me" else turn, text=f"/remind {typed}"
         )
         if guessed:
             drafts = [await self.audience.addressed(turn, option) for option in (*guessed, draft)]
@@ -164,7 +169,8 @@ def say_outcomes(turn: Turn, outcomes: Sequence[CreateOutcome]) -> list[Reply]:
         if isinstance(outcome, ReminderStored) and turn.room and outcome.others:
             answering, reminder = turn.for_person(outcome.others[0]), outcome.reminder
             refuse = Choice(answering.t("reminders.refuse"), reminder.payload(RefuseButton))
-            reply = Question(reply.text, reminder.sources, choices=[refuse], shared=bool(reminder.rota))
+            choices = [refuse, *([tell_nobody(answering, reminder)] if reminder.carers else [])]
+            reply = Question(reply.text, reminder.sources, choices=choices, shared=bool(reminder.rota))
         say(answering, reply)
         replies.append(reply)
     return replies

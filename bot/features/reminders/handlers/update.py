@@ -6,16 +6,22 @@ from functools import partial
 
 from bot.core import Callback, NotHandled, Reply, Turn, log_message, say
 from bot.core.events import UndoRequested
+from bot.core.replies import Delivery
 from bot.features.reminders import formatting
+from bot.features.reminders.care.doses import outcome_of
+from bot.features.reminders.care.models import DoseSettled, RoutineDose
+from bot.features.reminders.care.notifications import confirming
 from bot.features.reminders.listing import ReminderListing
 from bot.features.reminders.matching import ReminderMatcher
 from bot.features.reminders.models import (
     CancelAllButton,
     ClaimButton,
+    DoneButton,
     GiveToRoomButton,
     NewTimeAnswer,
     ReminderPayload,
     RescheduleButton,
+    Settle,
     WhichButton,
 )
 from bot.features.reminders.outcomes import ChangeRefused, ReminderStored
@@ -24,6 +30,7 @@ from bot.features.reminders.update import ReminderUpdateService, TooManyReminder
 from bot.timeparse import (
     AgendaQuery,
     Cancel,
+    Done,
     Move,
     ReminderChange,
     Unclear,
@@ -52,6 +59,14 @@ class UpdateHandlers:
 
     async def press(self, change: ReminderChange, turn: Turn, button: ReminderPayload) -> None:
         await self._change(turn, button.maker, button.id, change)
+
+    async def done(self, turn: Turn, button: DoneButton) -> None:
+        await self.press(Settle(due_at=button.due_at) if button.due_at else Done(), turn, button)
+
+    async def settle(self, turn: Turn, doses: LookupResult[RoutineDose], change: ReminderChange) -> None:
+        if meant := doses.only:
+            return await self._change(turn, meant.reminder.person, meant.reminder.id, meant.change(outcome_of(change)))
+        return say(turn, formatting.updated(turn, await self.updates.doses.choice(turn, doses.candidates, change)))
 
     async def pick(self, turn: Turn, button: WhichButton) -> None:
         await self.press(button.requested_change, turn, button)
@@ -113,6 +128,9 @@ class UpdateHandlers:
             return say(reader, await self.listing.as_reply(turn, reader, change.words))
         if isinstance(change, Cancel) and change.everything:
             return say(private, formatting.confirm_cancel_all(private, await self.reminders.of_person(turn.person.id)))
+        place, doses = await self.matcher.find_dose(turn, change)
+        if doses is not None:
+            return await self.settle(place, doses, change)
         found = await self.matcher.find(turn, change)
         if not found.exact and turn.room and (turn.concealed or change.explicit):
             own = await self.matcher.find(private, change)
@@ -135,6 +153,8 @@ class UpdateHandlers:
 
         async def apply() -> None:
             await log_message(turn, "command", turn.request or turn.text)
-            say(turn, formatting.updated(turn, await self.updates.apply(turn, permitted)))
+            outcome = await self.updates.apply(turn, permitted)
+            delivery = confirming(outcome) if isinstance(outcome, DoseSettled) else Delivery()
+            say(turn, formatting.updated(turn, outcome), delivery)
 
         return await turn.work.commit_and_finish(apply)
