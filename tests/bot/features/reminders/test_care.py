@@ -271,7 +271,7 @@ async def test_a_model_sets_carers_sees_what_is_open_and_reads_the_record(talk, 
     model.structured["check_request"] = {"asked_for": True}
     model.chat = [call("change_reminder", which="Ramipril", action="done", more=False)]
     late = by_user(await talk("Habe die Tabletten genommen", "helga", at=at(10, "21:10")))
-    assert 'for helga, due 2027-03-10 20:00: missed' in model.asked()[-1].text
+    assert "for helga, due 2027-03-10 20:00: missed" in model.asked()[-1].text
     assert late.keys() == {"helga", "sarah", "jonas"} and "Done: Ramipril (Wed 10 Mar 20:00)" in late["helga"]
 
     await talk(at=at(11, "08:00"))
@@ -308,9 +308,17 @@ async def test_the_record_is_hers_to_export_import_and_erase(offline, tmp_path):
 
 
 async def test_the_agenda_is_told_which_reminders_are_routines(offline):
-    for words in ("every day at 8 and 20 to take pills", "every weekday at 7 bus", "every Monday and Thursday at 9 bins"):
+    for words in (
+        "every day at 8 and 20 to take pills",
+        "every weekday at 7 bus",
+        "every Monday and Thursday at 9 bins",
+    ):
         await offline(f"/remind {words}")
     user = await offline.context()
     entries = await offline.kith.get(ReminderListing).agenda(user, [], user.now, user.now + timedelta(days=7))
-    assert {(each.text, bool(each.routine)) for each in entries} == {("take pills", True), ("bus", True), ("bins", False)}
+    assert {(each.text, bool(each.routine)) for each in entries} == {
+        ("take pills", True),
+        ("bus", True),
+        ("bins", False),
+    }
     assert len({each.id for each in entries}) == 3
