@@ -1,9 +1,10 @@
 """Writes events as iCalendar components."""
 
-from collections.abc import Iterable
-from datetime import date, datetime
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime
+from functools import lru_cache
 
-from icalendar import Calendar, Component, Event, vRecur
+from icalendar import Calendar, Component, Event, Timezone, vRecur
 
 from memory.calendar import NO_TAKER, UNKNOWN_TAKER, CalendarEvent
 
@@ -11,8 +12,36 @@ from memory.calendar import NO_TAKER, UNKNOWN_TAKER, CalendarEvent
 GOES, TAKES = "X-KITH-GOES", "X-KITH-TAKES"
 
 
+def uid_of(id: str) -> str:
+    """Returns the UID under which a stored event leaves Kith."""
+    return f"kith-event-{id}"
+
+
+def as_file(events: Mapping[str, CalendarEvent], now: datetime) -> bytes:
+    """Returns a whole file of events, which are given by their UIDs."""
+    components = [component for uid, event in events.items() for component in as_components(uid, event)]
+    for component in components:
+        component.add("DTSTAMP", now.astimezone(UTC))
+    return as_bytes(as_calendar(components))
+
+
+def as_bytes(calendar: Calendar) -> bytes:
+    """Adds the definitions of the zones that the calendar uses, which other programs need."""
+    missing = calendar.get_used_tzids() - {zone.tz_name for zone in calendar.timezones} - {"UTC"}
+    calendar.subcomponents[:0] = filter(None, map(_definition, sorted(missing)))
+    return bytes(calendar.to_ical())
+
+
+@lru_cache(maxsize=64)
+def _definition(zone: str) -> Timezone | None:
+    try:
+        return Timezone.from_tzid(zone, first_date=date(2000, 1, 1), last_date=date(2050, 1, 1))
+    except ValueError:
+        return None
+
+
 def as_calendar(components: Iterable[Component]) -> Calendar:
-    """A calendar that is to leave Kith also needs `add_missing_timezones`."""
+    """A calendar that is to leave Kith goes through `as_bytes`."""
     calendar = Calendar({"VERSION": "2.0", "PRODID": "-//Kith//Events//EN"})
     calendar.subcomponents += components
     return calendar
@@ -40,7 +69,10 @@ def _component(uid: str, event: CalendarEvent, series: CalendarEvent) -> Event:
             component.add(name, _value(event, local))
     takes = event.takes or {True: UNKNOWN_TAKER, False: NO_TAKER, None: ""}[event.needs_taking]
     texts = [("LOCATION", event.place), ("DESCRIPTION", event.notes), *((GOES, name) for name in event.goes)]
-    for name, text in (*texts, (TAKES, takes), ("TRANSP", "TRANSPARENT" * event.is_free)):
+    transparency = (
+        "TRANSPARENT" if event.is_free else "OPAQUE" * event.all_day
+    )  # A whole day is otherwise read as free.
+    for name, text in (*texts, (TAKES, takes), ("TRANSP", transparency)):
         if text:
             component.add(name, text)
     return component

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import IO
 
@@ -12,14 +13,17 @@ from bot.core import UserContext
 from bot.core.formatting import fact_line, version_line
 from bot.core.personal_data import ExportSection
 from bot.core.ports import WikiProse
+from bot.core.services.events.service import stored_event
 from bot.core.services.personal_data.service import PersonalDataService
 from bot.features.transfer.readers.bundle import OWN_FILE
 from bot.features.transfer.readers.kith import VERSION
 from bot.features.transfer.readers.records import JsonRecord
+from bot.ical.writing import as_file, uid_of
 from bot.infra.i18n import bullets, paragraphs
 from memory.memory import Memory
 
 _BATCH_BYTES = 2**18
+_EARLIEST_DAY = date(1600, 1, 1)
 
 
 def export_file_name(user: UserContext) -> str:
@@ -38,6 +42,7 @@ class Exporter:
         sections = [*await self._facts(user), *await self.personal_data.describe(user)]
         files = {name: content for section in sections for name, content in section.files.items()}
         pages = {f"pages/{page.path}": page.text for page in await self.memory.pages.list(user.scope)}
+        files["events.ics"] = await self._events(user)
         volumes = _Volumes(folder, _header(user), most_bytes)
         try:
             await asyncio.to_thread(volumes.begin, {"memory.md": _readable(user, sections), **files, **pages})
@@ -51,6 +56,11 @@ class Exporter:
         finally:
             await asyncio.to_thread(volumes.end)
         return volumes.paths
+
+    async def _events(self, user: UserContext) -> bytes:
+        facts = await self.memory.facts.events(user.scope, _EARLIEST_DAY)
+        events = {uid_of(fact.id): stored_event(user, fact, ()).event for fact in facts}
+        return await asyncio.to_thread(as_file, events, user.now)
 
     async def _facts(self, user: UserContext) -> list[ExportSection]:
         facts = await self.memory.facts.list(user.scope, None)

@@ -30,7 +30,7 @@ def import_report(t: Translator, tally: ImportTally, formats: str) -> Markup:
     lines = [t(f"transfer.{name}", count=f"{count:,}") for name, count in counts.items() if count]
     lines += [t("transfer.renamed", title=title, note=note) for title, note in tally.renamed]
     lines += [t("transfer.fault", position=position, cause=cause) for position, cause in tally.faults]
-    added = tally.messages + tally.notes + tally.reminders + tally.records
+    added = tally.messages + tally.notes + tally.events + tally.reminders + tally.records
     return paragraphs(t("transfer.imported" if added else "transfer.nothing_new", formats=formats), bullets(lines))
 
 

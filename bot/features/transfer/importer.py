@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from itertools import compress
 
 from babel.dates import format_timedelta
 
 from bot.core import PersonalData, PersonRepository, UserContext
 from bot.core.ports import CalendarImport
+from bot.features.transfer.events import EventImporter
 from bot.features.transfer.learner import ImportLearner
 from bot.features.transfer.models import ImportTally
 from bot.features.transfer.readers.kith import VERSION, ExportedProfile
@@ -19,6 +21,7 @@ from bot.features.transfer.readers.records import (
     ImportedEvent,
     ImportedMessage,
     ImportedNote,
+    ImportedTime,
     ImportFault,
     ImportItem,
     cause_of,
@@ -47,6 +50,7 @@ class Importer:
     learner: ImportLearner
     personal_data: Sequence[PersonalData]
     transactions: Transactions
+    events: EventImporter
 
     async def take(self, batch: Sequence[ImportItem]) -> None:
         """Stores at most `BATCH` items. Call it outside a transaction."""
@@ -116,24 +120,36 @@ class Importer:
         self.tally.messages += len(messages)
 
     async def _store_event(self, imported: ImportedEvent) -> None:
-        """Logs an event, and sets a reminder if it is still to come. A changed event replaces its earlier one."""
-        user, schedule = self.user, imported.schedule
-        if await self.calendar.is_own_event(user, imported.id):
+        """A changed event replaces its earlier one. An event is kept even if its reminders are past their limit."""
+        if await self.calendar.is_own_event(self.user, imported.uid):
             self.tally.known += 1
             return
+        logged = [self._from_time(each) for each in imported.times]
+        source = self.memory.log.id_of(self.user.scope, logged[0][0]) if logged else None
+        is_new = [bool(await self._missing(pieces[:1])) for pieces in logged]
+        try:
+            for each, pieces in compress(zip(imported.times, logged, strict=True), is_new):
+                await self._store_time(each, pieces)
+        finally:
+            self.tally.events += await self.events.take(self.user, imported, source)
+
+    def _from_time(self, imported: ImportedTime) -> list[LogMessage]:
+        user, schedule = self.user, imported.schedule
         start, id = schedule.first.astimezone(user.now.tzinfo), fingerprint(imported.id, imported.text, schedule)
         text = f"{imported.text}, {start:%A %Y-%m-%d %H:%M} ({user.zone})\n{imported.description}".strip()
         event = self._message("calendar", id, text, schedule.first, "assistant", user.t("transfer.calendar"))
-        pieces = _in_pieces([event], user.settings.max_message_characters)
-        if not await self._missing(pieces[:1]):
-            return
+        return _in_pieces([event], user.settings.max_message_characters)
+
+    async def _store_time(self, imported: ImportedTime, pieces: list[LogMessage]) -> None:
+        """Logs it, and sets a reminder if it is still to come."""
+        user, schedule = self.user, imported.schedule
 
         async def keep() -> bool:
             entry, *_ = await self.memory.log.observe(user.scope, *pieces)
             what = redact(imported.text[:_NOTE_CHARACTERS])
             for number, lead in enumerate(imported.alarms):
                 gap = format_timedelta(lead, add_direction=True, threshold=2, locale=user.t.language)
-                early = schedule.model_copy(update={"lead_seconds": lead.total_seconds()})
+                early = schedule.model_copy(update={"lead_seconds": schedule.lead_seconds + lead.total_seconds()})
                 await self.calendar.add_event(user, f"{imported.id}/alarm {number}", f"{what} ({gap})", early, entry.id)
             return await self.calendar.add_event(user, imported.id, what, schedule, entry.id)
 

@@ -14,6 +14,7 @@ _NAMED_FAULTS = 20
 class ImportTally(BaseModel):
     messages: int = 0
     notes: int = 0
+    events: int = 0
     reminders: int = 0
     records: int = 0
     for_others: int = 0
@@ -59,6 +60,13 @@ class UploadChunk(Owned):
 
 class WaitingNote(Owned):
     """An imported note that is to become a fact. Its id is that of its log entry."""
+
+
+class EventImport(Owned):
+    """Says which event was made of an imported one, whose hashed UID is the id. It outlives the event's erasure."""
+
+    event: str
+    digest: str  # This hashes the event as the file last gave it.
 
 
 class ImportProgress(Payload):

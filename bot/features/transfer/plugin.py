@@ -6,7 +6,7 @@ from bot.core.plugin import drop_timer
 from bot.features.transfer.handlers import EXPORT_PHRASES, TransferHandlers
 from bot.features.transfer.jobs import TransferJobs
 from bot.features.transfer.models import ExportData, ImportProgress, LearnImported, LearningChoice, SpeakerChoice
-from bot.features.transfer.repository import UPLOADS, WAITING_NOTES
+from bot.features.transfer.repository import EVENT_IMPORTS, UPLOADS, WAITING_NOTES
 from bot.features.transfer.service import TransferService
 from bot.features.transfer.tools import TransferTools
 
@@ -31,5 +31,5 @@ def create(container: Container) -> Plugin:
         subscriptions=[Subscription(StopRequested, lambda stop: service.stop_learning(stop.turn))],
         tools=lambda _: tools,
         attachment_readers=[Hook(handlers.read_attachments)],
-        personal_data=[PersonalData(UPLOADS, export_as=None), PersonalData(WAITING_NOTES, export_as=None)],
+        personal_data=[PersonalData(each, export_as=None) for each in (UPLOADS, WAITING_NOTES, EVENT_IMPORTS)],
     )

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from bot.features.transfer.models import UploadChunk, WaitingNote
+from bot.features.transfer.models import EventImport, UploadChunk, WaitingNote
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
 
 UPLOADS = owned_collection("uploads", PURGE)
@@ -10,6 +10,12 @@ WAITING_NOTES = owned_collection("waiting_notes")
 
 _KEPT = timedelta(days=1)
 _CHUNK_BYTES = 4 * 2**20
+EVENT_IMPORTS = owned_collection("event_imports")
+
+
+class EventImportRepository(OwnedRepository[EventImport]):
+    collection = EVENT_IMPORTS
+    model = EventImport
 
 
 class UploadRepository(OwnedRepository[UploadChunk]):

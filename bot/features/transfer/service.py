@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from bot.core import Person, PersonRepository, Scheduler, UserContext
 from bot.core.ports import CalendarImport
 from bot.core.registry import PluginRegistry
+from bot.core.services.events.bulk import BulkEventService
+from bot.core.turn_factory import TurnFactory
+from bot.features.transfer.events import EventImporter
 from bot.features.transfer.importer import Importer
 from bot.features.transfer.learner import ImportLearner
 from bot.features.transfer.models import Estimate, ExportData, ImportTally, LearnImported
+from bot.features.transfer.repository import EventImportRepository
 from bot.infra.database import Transactions
 from bot.infra.models import Models
 from memory.memory import Memory
@@ -30,10 +34,15 @@ class TransferService:
     registry: PluginRegistry
     scheduler: Scheduler
     transactions: Transactions
+    events: BulkEventService
+    event_imports: EventImportRepository
+    turns: TurnFactory
 
     def importer(self, user: UserContext, me: str, tally: ImportTally) -> Importer:
         parts = self.memory, self.people, self.calendar, self.learner, self.registry.personal_data, self.transactions
-        return Importer(user, me, tally, *parts)
+        return Importer(
+            user, me, tally, *parts, EventImporter(self.events, self.event_imports, self.memory, self.turns)
+        )
 
     async def export_soon(self, user: UserContext) -> None:
         """Queues an export. It is sent to the context's place, which must be private."""

@@ -10,6 +10,7 @@ from dateutil.parser import isoparse
 from pydantic import ValidationError
 
 from bot.timeparse import Schedule
+from memory.calendar import CalendarEvent
 
 JsonRecord = dict[str, Any]
 
@@ -54,13 +55,22 @@ class ImportedNote:
 
 
 @dataclass(frozen=True)
-class ImportedEvent:
+class ImportedTime:
+    """A to-do, an event or one changed occurrence, as it is logged and reminded of."""
+
     id: str
     text: str
     schedule: Schedule
-    position: str
     description: str = ""
     alarms: tuple[timedelta, ...] = ()  # Each alarm goes off this long before the start.
+
+
+@dataclass(frozen=True)
+class ImportedEvent:
+    uid: str
+    position: str
+    event: CalendarEvent | None  # A to-do has none, and neither has an event that was cancelled or declined.
+    times: tuple[ImportedTime, ...]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from bot.features.transfer.readers.records import (
     ImportedEvent,
     ImportedMessage,
     ImportedNote,
+    ImportedTime,
     ImportFault,
     UnknownFormat,
 )
@@ -50,13 +51,14 @@ EXPECTED = {
 def line(found):
     if isinstance(found, ImportFault):
         return f"{found.position}: {found.cause}"
-    at = found.schedule.first if isinstance(found, ImportedEvent) else found.at
+    at = found.schedule.first if isinstance(found, ImportedTime) else found.at
     who = f"{found.speaker.name}: " if isinstance(found, ImportedMessage) and found.speaker else ""
     return f"{at:%F} {who}{found.text}" if at else found.text
 
 
 def read(name, content, limit=2**24):
-    return [line(found) for found in Bundle.of_upload(name, content, limit).read(LISBON)]
+    items = Bundle.of_upload(name, content, limit).read(LISBON)
+    return [line(each) for item in items for each in (item.times if isinstance(item, ImportedEvent) else [item])]
 
 
 def zipped(files):

@@ -65,8 +65,10 @@ def read_to_the_end(name, text):
                 case ImportedNote():
                     bson.encode({"text": found.text, "at": found.at})
                 case ImportedEvent():
-                    bson.encode({"text": found.text, "schedule": found.schedule.model_dump(mode="json")})
-                    found.schedule.upcoming(NOW)
+                    times = [(each.text, each.schedule.model_dump(mode="json")) for each in found.times]
+                    bson.encode({"event": found.event and found.event.model_dump(), "times": times})
+                    for each in found.times:
+                        each.schedule.upcoming(NOW)
                 case ExportedRecord():
                     bson.encode(found.record)
                 case ImportFault():

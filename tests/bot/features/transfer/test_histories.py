@@ -139,7 +139,9 @@ def test_a_repeat_keeps_the_rules_of_its_own_files_zone():
     )
     for zone, hours in zip(zones, ([14, 13, 13, 13], [8, 8, 8, 7]), strict=True):
         [event] = found("a.ics", calendar("DTSTART;TZID=Custom:20270308T090000", "RRULE:FREQ=WEEKLY", zone=zone))
-        assert [at.astimezone(UTC).hour for at in event.schedule.upcoming(datetime(2027, 3, 1, tzinfo=UTC), 4)] == hours
+        assert [
+            at.astimezone(UTC).hour for at in event.times[0].schedule.upcoming(datetime(2027, 3, 1, tzinfo=UTC), 4)
+        ] == hours
 
 
 async def test_an_event_keeps_its_description_and_alarm_despite_bad_properties(offline, tmp_path):

@@ -61,7 +61,8 @@ async def test_notes_and_calendars_need_no_model_and_add_nothing_twice(offline, 
     for _ in range(2):
         await offline(file=samples / "mem0.json")
         report = await offline(file=samples / "calendar.ics")
-        assert [fact["text"] for fact in report["facts"]] == ["Is allergic to peanuts", "Plays chess on Sundays"]
+        stated = sorted(fact["text"].partition(":")[0] for fact in report["facts"])
+        assert stated == ["Birthday", "Choir, in the café", "Is allergic to peanuts", "Plays chess on Sundays"]
         assert len(report["reminders"]) == 3
     assert report.reminders["Choir, in the café"] == ["2027-03-29T18:00", "2027-04-05T18:00", "2027-04-12T18:00"]
     assert report.reminders["Birthday"][0] == "2027-05-02T09:00"

@@ -1,10 +1,21 @@
-"""The real time zone behind one that a calendar defines for itself, as Outlook's "Eastern Standard Time 1"."""
+"""The real time zone behind one that a calendar names, or defines for itself as Outlook's "Eastern Standard Time 1"."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
+
 _WEEKS = 106
+
+_zone_names = cache(available_timezones)
+
+
+def named_zone(name: str) -> ZoneInfo | None:
+    """Knows the names of the tz database, also behind a prefix such as "/mozilla.org/20050126_1/", and Windows'."""
+    parts = name.strip().split("/")
+    names = [WINDOWS_TO_OLSON.get(name.strip(), ""), *("/".join(parts[start:]) for start in range(len(parts))[-3:])]
+    return next((ZoneInfo(each) for each in names if each in _zone_names()), None)
 
 
 def zone_like(rules: tzinfo, year: int, usual: ZoneInfo) -> ZoneInfo:
@@ -18,11 +29,7 @@ def _closest(moments: tuple[tuple[datetime, datetime], ...], usual: ZoneInfo) ->
     def agreement(zone: ZoneInfo) -> int:
         return sum(instant.astimezone(zone).replace(tzinfo=None) == wall for wall, instant in moments)
 
-    from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
-
-    main_cities = sorted(
-        set(WINDOWS_TO_OLSON.values()) & available_timezones(), key=lambda name: name not in _BEST_KNOWN
-    )
+    main_cities = sorted(set(WINDOWS_TO_OLSON.values()) & _zone_names(), key=lambda name: name not in _BEST_KNOWN)
     return max([usual, *map(ZoneInfo, main_cities)], key=agreement)
 
 
