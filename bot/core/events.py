@@ -52,6 +52,7 @@ class RequestDeclined(TransactionalEvent):
 @dataclass(frozen=True)
 class TimezoneChanged(TransactionalEvent):
     turn: Turn
+    earlier: str | None  # The person had given this zone before.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from bot.core.personal_data import PersonalData
 from bot.core.plugin import AttachmentReader, ChatCommand, FileReader, Handler, Hook, Plugin, ReplyFilter, Shortcut
 from bot.core.tools import Tool
 from bot.core.turn import NotHandled, Turn
-from bot.core.undo import noting_changes
 from bot.core.unit_of_work import Callback
 from bot.infra.database import Collection
 from bot.infra.models import Models
@@ -29,7 +28,6 @@ class PluginRegistry:
         self._shortcuts: list[Hook[Shortcut]] = []
 
     def add(self, plugin: Plugin) -> None:
-        plugin = plugin if plugin.notes_own_changes else noting_changes(plugin)
         self.plugins.append(plugin)
         self.commands |= {command.name: command for command in plugin.commands}
         self.actions |= {action.payload.stored_as: action for action in plugin.actions}

@@ -22,8 +22,8 @@ _AS_NEW_MESSAGE = Delivery()
 
 def say(turn: Turn, reply: Reply | str, delivery: Delivery = _AS_NEW_MESSAGE) -> None:
     reply = Reply(reply) if isinstance(reply, str) else reply
-    if reply.undoable and turn.cause == "request":
-        reply = _with_undo_button(turn, reply)
+    if reply.undoable:
+        reply = _with_undo_button(turn, reply) if turn.cause == "request" else replace(reply, undoable=False)
     with turn.work.replacing((turn.scope, reply.describes)) if reply.describes else nullcontext():
         _say(turn, reply, delivery)
 
@@ -106,7 +106,8 @@ def _log(turn: Turn, reply: Reply, id: str) -> str | None:
     details = dict(reply.details)
     if isinstance(reply, Question) and reply.logged_as:
         return log_placeholder(turn, id, reply.logged_as)
-    if isinstance(reply, Question) and reply.choices:
+    # A confirmation that has only its Undo button asks nothing, so no later message is taken as its answer.
+    if isinstance(reply, Question) and len(reply.choices) > reply.undoable:
         details |= {"question": id, "buttons": " | ".join(choice.label for choice in reply.choices)}
     if not (reply.searchable or (turn.is_logged and reply.text)):
         return None

@@ -81,7 +81,10 @@ class TurnFactory:
 
     async def as_plain_text(self, user: UserContext, *replies: Reply | str) -> str:
         """Words replies for the web page or MCP. A question is answered in the chat, so its buttons are sent there."""
-        turn, questions = self.without_job(user), [reply for reply in replies if isinstance(reply, Question)]
+        turn, questions = (
+            self.without_job(user),
+            [replace(each, undoable=False) for each in replies if isinstance(each, Question)],
+        )
         for question in (each for each in questions if not each.choices):
             say(turn, question)
         turn.work.take_messages()  # Those questions are now open for a typed answer, and the page's chat shows them.

@@ -28,7 +28,6 @@ def create(container: Container) -> Plugin:
     handlers = container[RuntimeHandlers]
     container.provide(OwnerNotices, container[AlertService])
     return Plugin(
-        notes_own_changes=True,
         commands=[ChatCommand("stop", handlers.stop, private=False)],
         actions=[Handler(Dismiss, handlers.dismiss)],
         system_jobs={

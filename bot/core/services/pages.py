@@ -11,7 +11,7 @@ from bot.core.events import PagesCommitted
 from bot.core.identity.models import Room
 from bot.core.identity.repository import PersonRepository
 from bot.core.ports import SharedThing
-from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
+from bot.core.services.shared.models import PRIVATE, ChangeAction, Denial, ProposedChange, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.core.turn import Turn
 from bot.infra.owned import fingerprint
@@ -77,16 +77,16 @@ class PageService:
         return not (user.room.is_moderated or await self.shared.locks.covers(await self.thing(user, user.room, page)))
 
     async def record(self, turn: Turn, revisions: Sequence[Revision], action: ChangeAction, now: str = "") -> None:
-        if turn.room and revisions:
+        if revisions:
             before = PageVersions(versions=[(each.path, each.version - 1) for each in revisions])
             after = PageVersions(versions=[(each.path, each.version) for each in revisions])
             thing = await self.thing(turn, turn.room, revisions[0])
             if now:  # These words may come from other sources than this turn's message, as those of a proposal do.
                 added = [id for line in revisions[0].lines[-1:] for id in (*line.derived_from, *line.shown)]
                 thing = thing.model_copy(update={"derived_from": [*thing.derived_from, *added]})
-            await self.shared.record(turn, ThingChange(thing, action, before, after, now))
+            await self.shared.record(turn, ThingChange(thing, action, before, after, now, reverter="page"))
 
-    async def thing(self, user: UserContext, room: Room, page: Page) -> SharedThing:
+    async def thing(self, user: UserContext, room: Room | None, page: Page) -> SharedThing:
         """A note is its first writer's, or theirs to whom it was handed over.
 
         Every other page shapes Kith for all, and a skill's files are one thing.
@@ -100,13 +100,13 @@ class PageService:
         elif page.kind in ("memory", "persona"):
             title = ""
         if title:
-            first = await self.memory.pages.start(Scope(user.person.id, room.id), page.path)
+            first = await self.memory.pages.start(Scope(user.person.id, room.id if room else None), page.path)
             sources = (first or page).derived_from
             maker = first.person if first else user.person.id
         return SharedThing(
             kind=kind,
-            id=fingerprint(room.id, page_id(path)),
-            room=room.id,
+            id=fingerprint(room.id if room else user.person.id, page_id(path)),
+            room=room.id if room else PRIVATE,
             maker=maker,
             title=title,
             derived_from=sources,

@@ -11,11 +11,11 @@ from pydantic import TypeAdapter
 
 from adapters.common.markdown import plain
 from bot.core import Container, UserContext
+from bot.core.turn_factory import TurnFactory
 from bot.features.secrets import formatting
 from bot.features.secrets.gate import SecretGate
 from bot.features.secrets.models import LabelledValue
 from bot.features.secrets.service import SecretService, labelled_values
-from bot.infra.database import Transactions
 from bot.infra.keyring import Keyring, KeyUnavailable
 from memory.text.secrets import masked
 
@@ -61,5 +61,5 @@ async def seal_if_chosen(container: Container, user: UserContext, fields: Fields
     except (KeyUnavailable, ValueError):
         raise HTTPException(400) from None
 
-    sealing = await container[Transactions].transaction(lambda: container[SecretService].seal(user, None, values))
+    sealing = await container[TurnFactory].run(user, lambda turn: container[SecretService].seal(turn, None, values))
     return plain(formatting.sealed(user, sealing).text)

@@ -11,8 +11,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from bot.core import Container, PersonRepository, Question, Reply, Turn, UserContext
-from bot.core.identity.models import LastChange
+from bot.core import Container, Question, Reply, Turn, UserContext
 from bot.core.turn import NotAllowed
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.rendering import render, translate
@@ -20,6 +19,7 @@ from bot.entrypoints.web.secret_forms import check_for_secrets, seal_if_chosen
 from bot.features.web_access.models import SentForm, WebKey
 from bot.features.web_access.repository import SentFormRepository, WebKeyRepository
 from bot.features.web_access.service import WebAccessService, derived_token
+from bot.infra.jobs.job import opaque
 from bot.runtime.data_changes.waiting import DataChangeWaiter
 from memory import Scope
 from memory.memory import Memory
@@ -31,8 +31,6 @@ Text = Annotated[str, Form(max_length=10_000, pattern=r"\S")]
 
 _FORMS_KEPT = timedelta(hours=1)
 _DUPLICATE_WAIT_SECONDS = 120
-# The services behind these forms tell /undo what they change. Any other form counts as a change that it cannot undo.
-_NOTE_OWN_CHANGES = ("/chat", "/facts", "/questions", "/reminders", "/lists", "/commitments")
 
 
 class SentTwice(Exception):
@@ -70,9 +68,10 @@ class Visit:
             await self.get(WebKeyRepository).set_notice(self.session, "")
         return render(template, self.user.person.language, visit=self, user=self.user, **values)
 
-    async def go(self, path: str, notice: str = "") -> Response:
+    async def go(self, path: str, notice: str = "", *, undoable: bool = False) -> Response:
         """Redirects after a form, so that a reload repeats nothing. The next page shows the notice."""
-        await self.get(WebKeyRepository).set_notice(self.session, f"{self.sealed}\n\n{notice}".strip())
+        step = opaque(self.form.id) if self.form and undoable else ""
+        await self.get(WebKeyRepository).set_notice(self.session, f"{self.sealed}\n\n{notice}".strip(), step)
         if self.form:
             self.form.led_to = path
             await self.get(SentFormRepository).save(self.form, keep=_FORMS_KEPT)
@@ -80,7 +79,10 @@ class Visit:
 
     async def run(self, call: Callable[[Turn], Awaitable[T]], *, atomic: bool = True) -> T:
         """Calls a service, and returns its result once any erasure that it started is done."""
-        result = await self.get(TurnFactory).run(self.user, call, atomic=atomic)
+        step = self.form.id if self.form else ""
+        result = await self.get(TurnFactory).run(
+            self.user, lambda turn: call(replace(turn, own_step=step)), atomic=atomic
+        )
         await self.get(DataChangeWaiter).finish(self.scope.person)
         return result
 
@@ -88,7 +90,8 @@ class Visit:
         """Goes to `path`, and shows the replies there."""
         if any(isinstance(reply, Question) and reply.on_reply for reply in replies):
             replies = (*replies, self.user.t("web.answer_in_chat"))
-        return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, *replies))
+        undoable = any(isinstance(reply, Reply) and reply.undoable for reply in replies)
+        return await self.go(path, await self.get(TurnFactory).as_plain_text(self.user, *replies), undoable=undoable)
 
 
 def web_access(request: Request) -> WebAccessService:
@@ -128,8 +131,6 @@ async def _visit(request: Request) -> AsyncIterator[Visit]:
     finally:
         if not form.led_to:  # The form changed nothing, so it may be sent again.
             await visit.get(SentFormRepository).delete(form)
-        elif not visit.path.startswith(_NOTE_OWN_CHANGES):
-            await visit.get(PersonRepository).note_change(user.person.id, LastChange(asked_at=user.now))
 
 
 async def _claim(visit: Visit, form: SentForm) -> None:

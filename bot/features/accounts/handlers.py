@@ -33,8 +33,8 @@ class ProfileHandlers:
 
     async def language(self, turn: Turn, words: str) -> None:
         language = {"english": "en", "chinese": "zh", "中文": "zh"}.get(words.lower(), words.lower())
-        say(turn, formatting.language_set(turn, await self.profiles.set_language(turn.person, language)))
+        say(turn, formatting.language_set(turn, await self.profiles.set_language(turn, language)))
 
     async def name(self, turn: Turn, name: str) -> None:
-        person = await self.profiles.set_name(turn.person, name) if name else turn.person
+        person = await self.profiles.set_name(turn, name) if name else turn.person
         say(turn, turn.t("accounts.name_is", name=person.name))

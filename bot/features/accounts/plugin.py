@@ -1,11 +1,13 @@
 """Registers the accounts feature."""
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority, Subscription
-from bot.core.events import PersonErasureStarted, StrangerArrived
+from bot.core.events import PersonErasureStarted, StrangerArrived, TimezoneChanged
 from bot.core.ports import Access
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.accounts.access_handlers import AccessHandlers
 from bot.features.accounts.handlers import TIMEZONE_PHRASES, ProfileHandlers
 from bot.features.accounts.models import LinkAnswer
+from bot.features.accounts.profile import ProfileService
 from bot.features.accounts.repository import CODES, LINKS
 from bot.features.accounts.service import AccountService
 from bot.features.accounts.tools import AccountTools
@@ -15,6 +17,10 @@ def create(container: Container) -> Plugin:
     access, profile, accounts = container[AccessHandlers], container[ProfileHandlers], container[AccountService]
     container.provide(Access, accounts)
     tools = container[AccountTools].all()
+    profiles, reverters = container[ProfileService], container[Reverters]
+    reverters |= dict.fromkeys(("name", "language", "time_zone"), FieldReverter(profiles.read, profiles.write))
+    for kind in ("room_access", "workspace_access", "person_access"):
+        reverters[kind] = FieldReverter(accounts.read_access, accounts.write_access)
     return Plugin(
         commands=[
             ChatCommand(
@@ -33,6 +39,7 @@ def create(container: Container) -> Plugin:
         ],
         actions=[Handler(LinkAnswer, access.answer_link, logged=False, consent=True)],
         subscriptions=[
+            Subscription(TimezoneChanged, profiles.record_zone),
             Subscription(StrangerArrived, access.greet_stranger),
             Subscription(PersonErasureStarted, accounts.revoke_codes),
         ],

@@ -88,14 +88,14 @@ class AccountTools:
 
     async def _set_name(self, call: ToolContext, given: SetName) -> ToolResult:
         async def change() -> ToolResult:
-            person = await self.profiles.set_name(call.turn.person, given.name)
+            person = await self.profiles.set_name(call.turn, given.name)
             return call.show_privately(call.turn.t("accounts.name_is", name=person.name))
 
         return await call.commit(change)
 
     async def _set_language(self, call: ToolContext, given: SetLanguage) -> ToolResult:
         async def change() -> ToolResult:
-            person = await self.profiles.set_language(call.turn.person, given.language)
+            person = await self.profiles.set_language(call.turn, given.language)
             return call.show_privately(formatting.language_set(call.turn, person))
 
         return await call.commit(change)

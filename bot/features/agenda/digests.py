@@ -1,13 +1,15 @@
 """The morning digest, for each person and each room that asks for one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import time
 
 from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext
-from bot.core.identity.models import NOTIFICATIONS
 from bot.core.ports import SharedThing
 from bot.core.services.people.notifications import NotificationPreferences, next_time
-from bot.core.services.shared.models import ChangeAction, ThingChange
+from bot.core.services.shared.models import ChangeAction, Fields, ThingChange
+from bot.core.services.shared.preferences import NotificationSettings
+from bot.core.services.shared.reverters import ChangedSince
 from bot.core.services.shared.service import SharedThingService
 from bot.features.agenda.models import RoomDigest, SendDigest
 from bot.features.agenda.repository import RoomDigestRepository
@@ -21,17 +23,27 @@ class DigestService:
     people: PersonRepository
     scheduler: Scheduler
     shared: SharedThingService
+    settings: NotificationSettings
 
     async def set_time(self, user: Turn, at: time | None) -> None:
         """Sets the time of this place's digest. None turns it off. A room's rule may raise `NotAllowed`."""
         if user.room is None:
             preferences = NotificationPreferences.of(user)
             preferences.digest_at, preferences.silent = at, preferences.silent and at is None
-            person = await self.people.prefer(user.person, NOTIFICATIONS, preferences.model_dump(mode="json"))
+            person = await self.settings.change(user, "own_digest", preferences, f"{at:%H:%M}" if at else "")
             user = replace(user, person=person)
         else:
             await self._set_for_room(user, user.room, at)
         await self.schedule(user)
+
+    async def restore_own(self, turn: Turn, thing: SharedThing, fields: Fields) -> None:
+        await self.schedule(replace(turn, person=await self.settings.write(turn, thing, fields)))
+
+    async def resume(self, turn: Turn, restored: Sequence[RoomDigest]) -> None:
+        """Sets the timer of a room's digest that /undo has brought back, unless the room has a newer one."""
+        if await self.room_digests.of_room(restored[0].room) != restored[0]:
+            raise ChangedSince
+        await self.schedule(turn.for_person(await self.people.get(restored[0].person) or turn.person))
 
     async def things(self, _: UserContext, room: Room, __: str) -> list[SharedThing]:
         return [_thing(room, await self.room_digests.of_room(room.id))]

@@ -26,9 +26,9 @@ def today(user: UserContext, entries: Sequence[AgendaEntry], footer: Markup | No
     return _reply(paragraphs(text, _warning(user, entries), footer), entries)
 
 
-def digest_set(user: UserContext, at: time | None) -> Markup:
+def digest_set(user: UserContext, at: time | None) -> Reply | Markup:
     if at is None:
-        return user.t("agenda.digest_off")
+        return Reply(user.t("agenda.digest_off"), undoable=True)
     return user.t("agenda.room_digest_on" if user.room else "agenda.digest_on", time=f"{at:%H:%M}", zone=user.zone)
 
 

@@ -8,6 +8,7 @@ from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin
 from bot.core.events import FactChanged, SpaceIdle, TimezoneChanged
 from bot.core.ports import Agenda, AgendaEntry, ThingSource
 from bot.core.services.shared.followers import FollowerSources
+from bot.core.services.shared.reverters import FieldReverter, RecordReverter, Reverters
 from bot.features.agenda.digests import DigestService
 from bot.features.agenda.followers import EventFollowers
 from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers, shortcut
@@ -31,6 +32,8 @@ def create(container: Container) -> Plugin:
     command = ChatCommand(
         "agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES, reads_with=".*"
     )
+    container[Reverters]["digest"] = RecordReverter(digests.room_digests, then=digests.resume)
+    container[Reverters]["own_digest"] = FieldReverter(digests.settings.read, digests.restore_own)
     return Plugin(
         shortcuts=[Hook(partial(shortcut, command))],
         commands=[

@@ -2,6 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Priority
 from bot.core.ports import DocumentIngest, DocumentUploads, Handover, ThingSource
+from bot.core.services.shared.reverters import Reverters
 from bot.features.documents.citations import add_citation
 from bot.features.documents.handlers import DIFF_PHRASES, DOCUMENTS_PHRASES, SAVE_PHRASES, DocumentHandlers
 from bot.features.documents.models import (
@@ -12,6 +13,7 @@ from bot.features.documents.models import (
     ReplaceDocument,
     SeparateDocument,
 )
+from bot.features.documents.reverting import DocumentReverter
 from bot.features.documents.service import DocumentService
 from bot.features.documents.things import DocumentThings
 from bot.features.documents.tools import DocumentTools
@@ -23,6 +25,7 @@ def create(container: Container) -> Plugin:
     uploads, things = container[UploadHandlers], container[DocumentThings]
     container.provide(DocumentIngest, service)
     container.provide(DocumentUploads, uploads)
+    container[Reverters]["document"] = container[DocumentReverter]
     return Plugin(
         commands=[
             ChatCommand("save", handlers.save, private=False, atomic=False, phrases=SAVE_PHRASES, logged=False),

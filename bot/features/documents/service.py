@@ -7,7 +7,7 @@ from pathlib import Path
 
 from adapters.channel import TooLarge
 from adapters.events import Attachment, Command, DeliveryError, Message
-from bot.core import EventBus, PersonRepository, Scheduler, Turn, UserContext, note_change
+from bot.core import EventBus, PersonRepository, Scheduler, Turn, UserContext
 from bot.core.events import DocumentRead, DocumentSaved, FileParsed
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import ParsedDocument, StoredDocument, UnreadableDocument
@@ -16,7 +16,7 @@ from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.documents import document_thing
-from bot.core.services.shared.models import Denial, ProposedChange, ThingChange
+from bot.core.services.shared.models import IRREVERSIBLE, Denial, ProposedChange, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.documents.formats import SUFFIXES
 from bot.features.documents.models import BrowseDocument, IndexDocument, RemoveDocument
@@ -88,8 +88,6 @@ class DocumentService:
 
     async def index_soon(self, turn: Turn, saved: Saved) -> None:
         await self.scheduler.schedule(turn.address, f"file:{saved.id}", IndexDocument(id=saved.id), turn.now)
-        if turn.attachments:  # A command or a tool has its change noted by the registry.
-            note_change(turn)
         await self.events.publish(DocumentSaved(turn))
 
     async def index(self, turn: Turn, _: IndexDocument) -> None:
@@ -103,13 +101,12 @@ class DocumentService:
         saved = (await self.memory.documents.versions(scope, id))[-1]
         names = tuple(name.strip()[:_TOPIC_CHARACTERS] for name in topic if name.strip())[:_TOPIC_LEVELS]
         proposal = ProposedChange("change", BrowseDocument(id=id, topic=names), " › ".join(names))
-        if saved.room and (denial := await self.shared.check(turn, document_thing(saved), proposal)):
+        if denial := await self.shared.check(turn, document_thing(saved), proposal):
             return denial
         outline = saved.outline.model_copy(update={"topic": names, "has_chosen_topic": True})
         moved = saved.model_copy(update={"outline": outline})
         await self.memory.documents.file_under(Scope(turn.person.id, saved.room), saved.id, moved.outline)
-        if saved.room:
-            await self.shared.record(turn, ThingChange(document_thing(saved), "change", saved, moved, proposal.words))
+        await self.shared.record(turn, ThingChange(document_thing(saved), "change", saved, moved, proposal.words))
         return moved
 
     async def may_erase(self, user: UserContext, saved: Saved) -> bool:
@@ -133,8 +130,7 @@ class DocumentService:
 
     async def erase(self, turn: Turn, versions: Sequence[Saved]) -> None:
         """Each version is erased as its sender's own. What the turn has said is sent once the first are gone."""
-        if versions[-1].room:
-            await self.shared.record(turn, ThingChange(document_thing(versions[-1]), "erase"))
+        await self.shared.record(turn, ThingChange(document_thing(versions[-1]), "erase"))
         for id in dict.fromkeys(saved.person for saved in reversed(versions)):
             if sender := await self.people.get(id):
                 erasure = Erasure(documents=tuple(saved.id for saved in versions if saved.person == id))
@@ -142,25 +138,26 @@ class DocumentService:
                 await self.data_changes.submit_for(turn, change, people=[sender])
 
     async def _save(self, turn: Turn, title: str, parsed: ParsedDocument, origin: str = "") -> StoredDocument:
-        links = await self.memory.documents.list(turn.scope) if turn.room and origin else ()
+        links = await self.memory.documents.list(turn.scope) if origin else ()
         known = next((saved for saved in links if saved.origin == origin), None)
-        if known and await self.shared.locks.covers(document_thing(known)):  # Saving it again would bring in new text.
+        if (
+            known and known.room and await self.shared.locks.covers(document_thing(known))
+        ):  # Saving it again would bring in new text.
             await self.shared.require(turn, document_thing(known))
         source = await self.log_source(turn, origin or title)
         try:
             saved = await self.memory.documents.save(turn.scope, title, parsed.parts, origin=origin, source=source)
         except (ValueError, NotFound) as error:
             raise UnreadableDocument("erased" if isinstance(error, NotFound) else "empty") from None
-        if turn.room:
-            await turn.work.commit(lambda: self._record_saving(turn, known, saved))
+        await turn.work.commit(lambda: self._record_saving(turn, known, saved, source))
         await self.events.publish(DocumentRead(turn, saved, parsed.parts))
         await self.index_soon(turn, saved)
         return StoredDocument(saved, parsed.left_out)
 
-    async def _record_saving(self, turn: Turn, before: Saved | None, saved: Saved) -> None:
+    async def _record_saving(self, turn: Turn, before: Saved | None, saved: Saved, source: Entry) -> None:
         """A document is stored in batches, so its entry follows them. A turn that is run again adds a missing one."""
         thing = document_thing(saved)
         if before and before.digest != saved.digest:
-            await self.shared.record(turn, ThingChange(thing, "change", before, saved))
-        elif saved.person == turn.person.id and not await self.shared.journal.of_thing(thing):
+            await self.shared.record(turn, ThingChange(thing, "change", before, saved, reverter=IRREVERSIBLE))
+        elif source.id in saved.derived_from and not await self.shared.has_recorded(turn, thing):
             await self.shared.record(turn, ThingChange(thing, "add", after=saved))

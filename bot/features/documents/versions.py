@@ -70,7 +70,7 @@ class VersionService:
         if before.room:
             await self.shared.require(turn, document_thing(before))
         await self.memory.documents.separate(turn.scope, id)
-        if before.room and before.series:
+        if before.series:
             after, now = await self.memory.documents.get(turn.scope, id), turn.t("documents.separate")
             await self.shared.record(turn, ThingChange(document_thing(before), "change", before, after, now))
 
@@ -83,9 +83,9 @@ class VersionService:
     async def publish(self, turn: Turn, comparison: Comparison) -> None:
         """Tells the other features what a new version has changed. Call it in a transaction."""
         old, new = comparison.old, comparison.new
-        if old.room and old.id != new.id:
+        if old.id != new.id:
             thing, now = document_thing(old), turn.t("documents.version_number", version=new.version)
-            if await self.shared.locks.covers(thing):
+            if old.room and await self.shared.locks.covers(thing):
                 await self.shared.locks.switch(document_thing(new), locked=True)
             thing = thing.model_copy(update={"derived_from": [new.id]})
             await self.shared.record(turn, ThingChange(thing, "change", old, new, now))

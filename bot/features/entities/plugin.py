@@ -11,7 +11,6 @@ def create(container: Container) -> Plugin:
     handlers = container[EntityHandlers]
     tools = [create_tool(handlers)]
     return Plugin(
-        notes_own_changes=True,
         commands=[
             ChatCommand("who", handlers.who, private=False, atomic=False, uses_facts=True, reads_with="[^=≠＝]*"),
             ChatCommand("profile", handlers.profile, private=False, atomic=False, uses_facts=True, reads_with=".*"),

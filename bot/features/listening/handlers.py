@@ -5,7 +5,9 @@ from datetime import datetime
 
 from bot.core import Room, Turn, say
 from bot.core.phrases import OFF_WORDS, ON_WORDS
+from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.shared.models import Fields
 from bot.features.listening import formatting
 from bot.features.listening.costs import MonthOfListening, likely_costs
 from bot.features.listening.models import SetOverheard
@@ -44,6 +46,11 @@ class ListeningHandlers:
         """Applies the choice. The confirmation is said first, so that it waits until the overheard talk is erased."""
         say(turn, turn.t("listening.opted_in" if chosen.overheard else "listening.opted_out"))
         await self.service.set_overheard(turn, chosen.overheard)
+
+    async def restore(self, turn: Turn, _: SharedThing, fields: Fields) -> None:
+        """The room is always told whether Kith listens, wherever the change is undone from."""
+        assert turn.room
+        say(turn, formatting.status(turn, await self.service.write(turn.room, fields)))
 
     async def _configure(self, turn: Turn, room: Room, words: str, costs: list[MonthOfListening]) -> None:
         listening, hours = words not in OFF_WORDS, room.retention_hours

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import PersonRepository, Room, Turn, UserContext
+from bot.core import PersonRepository, Room, Turn
 from bot.core.identity.repository import RoomRepository
+from bot.core.ports import SharedThing
 from bot.core.services.data_changes.models import EraseOverheard
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.shared.models import Fields, ThingChange, private_thing
+from bot.core.services.shared.service import SharedThingService
 from bot.features.listening.models import ExpireOverheard
 from bot.infra.jobs import JobAttempt, Queue, pools
 from memory.clock import Clock
@@ -24,21 +27,44 @@ class ListeningService:
     memory: Memory
     queue: Queue
     clock: Clock
+    shared: SharedThingService
 
-    async def configure(self, user: UserContext, room: Room, *, listening: bool, retention_hours: int | None) -> Room:
+    async def configure(self, turn: Turn, room: Room, *, listening: bool, retention_hours: int | None) -> Room:
         """Stores the settings. The caller checks that the person is an admin, which a transaction cannot do."""
-        admitted = True if user.is_owner and listening else room.admitted
-        room = await self.rooms.update(room, listening=listening, admitted=admitted, retention_hours=retention_hours)
-        if retention_hours:
+        admitted = True if turn.is_owner and listening else room.admitted
+        fields = {"listening": listening, "admitted": admitted, "retention_hours": retention_hours}
+        thing = SharedThing(kind="listening", id="listening", room=room.id, maker=None, title="")
+        now = turn.t("listening.on" if listening else "listening.off")
+        await self.shared.record_fields(turn, thing, await self.read(turn, thing), fields, now)
+        return await self.write(room, fields)
+
+    async def read(self, _: Turn, thing: SharedThing) -> Fields:
+        room = await self.rooms.get(thing.room)
+        return room.model_dump(include={"listening", "admitted", "retention_hours"}) if room else {}
+
+    async def write(self, room: Room, fields: Fields) -> Room:
+        room = await self.rooms.update(room, **fields)
+        if room.retention_hours:
             await self._check_after(room.id, timedelta())
         return room
 
     async def set_overheard(self, turn: Turn, overheard: bool) -> None:
         """Stores the person's choice for every room. Opting out also erases what was overheard before."""
-        await self.people.update(turn.person, not_overheard=not overheard)
-        if not overheard:
+        thing, fields = private_thing("being_overheard"), {"not_overheard": not overheard}
+        before = await self.read_choice(turn, thing)
+        await self.write_choice(turn, thing, fields)
+        if overheard:
+            await self.shared.record_fields(turn, thing, before, fields)
+        else:
+            await self.shared.record(turn, ThingChange(thing, "erase"))
             rooms = await self.memory.log.rooms_of(turn.person.id)
             await self.data_changes.submit_for(turn, EraseOverheard(rooms=rooms, person=turn.person.id))
+
+    async def read_choice(self, turn: Turn, _: SharedThing) -> Fields:
+        return {"not_overheard": (await self.people.get(turn.person.id) or turn.person).not_overheard}
+
+    async def write_choice(self, turn: Turn, _: SharedThing, fields: Fields) -> None:
+        await self.people.update(turn.person, **fields)
 
     async def expire(self, attempt: JobAttempt) -> None:
         """Erases old overheard talk each hour, even after Kith has stopped listening, until none is left."""

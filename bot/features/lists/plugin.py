@@ -19,7 +19,6 @@ def create(container: Container) -> Plugin:
     container[FollowerSources].by_kind["list_item"] = container[ListFollowers]
     container[Reverters]["list_item"] = RecordReverter(container[ListRepository], then=service.fit_back)
     return Plugin(
-        notes_own_changes=True,
         commands=[
             ChatCommand(
                 "list",

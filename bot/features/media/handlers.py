@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from bot.core import PersonRepository, Turn, say
+from bot.core import Turn, say
 from bot.core.ports import Reminders
 from bot.features.media import formatting
 from bot.features.media.models import RemindFromPicture
+from bot.features.media.service import VoiceSettingService
 
 _MODES = {
     "on": "on",
@@ -21,7 +22,7 @@ _MODES = {
 
 @dataclass
 class MediaHandlers:
-    people: PersonRepository
+    setting: VoiceSettingService
     reminders: Reminders
 
     async def remind(self, turn: Turn, offer: RemindFromPicture) -> None:
@@ -31,7 +32,7 @@ class MediaHandlers:
 
     async def voice(self, turn: Turn, word: str) -> None:
         if mode := _MODES.get(word.lower()):
-            await self.people.prefer(turn.person, "voice", mode)
+            await self.setting.change(turn, mode)
             say(turn, formatting.voice_setting(turn, mode))
         else:
             say(turn, formatting.voice_setting(turn, turn.person.preferences.get("voice", "auto"), with_help=True))

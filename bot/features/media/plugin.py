@@ -1,6 +1,7 @@
 """Registers the media feature."""
 
 from bot.core import ChatCommand, Container, Handler, Hook, Plugin, Priority
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.media.handlers import MediaHandlers
 from bot.features.media.models import RemindFromPicture
 from bot.features.media.pictures import PictureReader
@@ -11,6 +12,7 @@ from bot.features.media.voice import VoiceReader
 
 def create(container: Container) -> Plugin:
     handlers, tools = container[MediaHandlers], container[MediaTools].all()
+    container[Reverters]["voice_replies"] = FieldReverter(handlers.setting.read, handlers.setting.write)
     return Plugin(
         commands=[ChatCommand("voice", handlers.voice)],
         actions=[Handler(RemindFromPicture, handlers.remind)],

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
-
 from bot.core import Person, PersonRepository, Room, Turn
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import Access, SharedThing
@@ -12,14 +10,18 @@ from bot.core.services.data_changes.notes import ErasureNotes
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.names import people_named
-from bot.core.services.shared.models import ChangeAction, ThingChange
+from bot.core.services.shared.models import ChangeAction, Fields, ThingChange
+from bot.core.services.shared.reverters import ChangedSince
 from bot.core.services.shared.service import SharedThingService
 from bot.features.members.models import RoleAction, RoleOutcome
 from bot.infra.owned import fingerprint
 
-
-class _History(BaseModel):
-    shares_history: bool
+_SETTING_ACTIONS: dict[tuple[str, bool], RoleAction] = {
+    ("admin", True): "name_admin",
+    ("admin", False): "drop_admin",
+    ("ban", True): "ban",
+    ("ban", False): "unban",
+}
 
 
 @dataclass
@@ -56,12 +58,29 @@ class MemberService:
 
     async def share_history(self, turn: Turn, room: Room, *, shares: bool) -> Room:
         await self.shared.require_admin(turn, room, even_if_trusted=True)
-        if shares != room.shares_history:
-            thing = SharedThing(kind="history", id="history", room=room.id, maker=None, title="")
-            before, after = _History(shares_history=room.shares_history), _History(shares_history=shares)
-            now = turn.t("members.shown" if shares else "members.hidden")
-            await self.shared.record(turn, ThingChange(thing, "change", before, after, now))
+        thing = SharedThing(kind="history", id="history", room=room.id, maker=None, title="")
+        now = turn.t("members.shown" if shares else "members.hidden")
+        await self.shared.record_fields(turn, thing, await self.read(turn, thing), {"is_set": shares}, now)
         return await self.rooms.update(room, shares_history=shares)
+
+    async def read(self, _: Turn, thing: SharedThing) -> Fields:
+        """Returns whether the room shares its history, or whether the thing's person is its admin, or is banned."""
+        room = await self.rooms.get(thing.room)
+        if room and thing.kind == "history":
+            return {"is_set": room.shares_history}
+        if not (room and (person := await self.people.get(thing.maker or ""))):
+            return {}
+        ids = {person.id, *await self.people.former_ids(person)}
+        return {"is_set": room.bans(person.accounts) if thing.kind == "ban" else not ids.isdisjoint(room.admins)}
+
+    async def write(self, turn: Turn, thing: SharedThing, fields: Fields) -> None:
+        assert turn.room
+        if thing.kind == "history":
+            await self.share_history(turn, turn.room, shares=fields["is_set"])
+        elif person := await self.people.get(thing.maker or ""):
+            await self.set_role(turn, turn.room, person, _SETTING_ACTIONS[thing.kind, fields["is_set"]])
+        if await self.read(turn, thing) != fields:  # The person has left, say, or has become an admin.
+            raise ChangedSince
 
     async def _name_admin(self, turn: Turn, room: Room, person: Person) -> RoleOutcome:
         if person.removed or not await self.membership.includes(room, person):
@@ -89,7 +108,7 @@ class MemberService:
         rooms = [
             each for each in await self._run_by(turn, all_rooms) if not await self.membership.is_admin(person, each)
         ]
-        await self._set_bans(turn, rooms, person, banned=True)
+        await self._set_bans(turn, room, rooms, person, banned=True)
         await self.people.add_rooms(person, [room.id])
         if self._decides_access(turn, person, rooms, all_rooms):
             await self.access.set_removed(person, True)
@@ -101,17 +120,17 @@ class MemberService:
         if not (room.bans(person.accounts) or (turn.is_owner and person.removed)):
             return RoleOutcome("not_banned", person)
         all_rooms = await self._rooms_of(person, room)
-        await self._set_bans(turn, await self._run_by(turn, await self._banning(person)), person, banned=False)
+        await self._set_bans(turn, room, await self._run_by(turn, await self._banning(person)), person, banned=False)
         if person.removed and not self._decides_access(turn, person, await self._run_by(turn, all_rooms), all_rooms):
             return RoleOutcome("still_shut_out", person)
         await self.access.set_removed(person, False)
         return RoleOutcome("let_back_in", person)
 
-    async def _set_bans(self, turn: Turn, rooms: Sequence[Room], person: Person, *, banned: bool) -> None:
+    async def _set_bans(self, turn: Turn, here: Room, rooms: Sequence[Room], person: Person, *, banned: bool) -> None:
         """Also notes all the person's bans outside the database, so that a restore keeps them."""
         for room in rooms:
             await self.rooms.ban(room, person.accounts, banned=banned)
-            await self._record(turn, room, person, "ban", "add" if banned else "remove")
+            await self._record(turn, room, person, "ban", "add" if banned else "remove", None if room == here else "")
         await self.notes.write_applied("bans", person, [room.id for room in await self._banning(person)])
 
     @staticmethod
@@ -128,7 +147,10 @@ class MemberService:
     async def _run_by(self, turn: Turn, rooms: Sequence[Room]) -> list[Room]:
         return [room for room in rooms if await self.membership.administers(turn, room)]
 
-    async def _record(self, turn: Turn, room: Room, person: Person, kind: str, action: ChangeAction) -> None:
+    async def _record(
+        self, turn: Turn, room: Room, person: Person, kind: str, action: ChangeAction, reverter: str | None = None
+    ) -> None:
         """The person counts as the maker, so that their erasure takes their name out of the journal."""
         thing = SharedThing(kind=kind, id=fingerprint(person.id), room=room.id, maker=person.id, title=person.name)
-        await self.shared.record(turn, ThingChange(thing, action, is_routine=True))
+        before, after = {"is_set": action != "add"}, {"is_set": action == "add"}
+        await self.shared.record(turn, ThingChange(thing, action, before, after, is_routine=True, reverter=reverter))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Room, Turn, UserContext, note_change
+from bot.core import Room, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.data_changes.models import RoomErasure
@@ -13,7 +13,7 @@ from bot.core.services.people.imported_speakers import ImportedSpeakers
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.personal_data.service import PersonalDataService
-from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.models import PRIVATE, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.infra.jobs.sent import SentRepository
 from bot.infra.owned import new_id
@@ -116,10 +116,8 @@ class ForgettingService:
         self, turn: Turn, erasure: Erasure | None, delete_messages: bool, others: RoomErasure | None = None
     ) -> None:
         """Starts an erasure; None erases the whole person. What the turn has said is sent once it is done."""
-        note_change(turn)
-        if others:
-            talk = SharedThing(kind="talk", id=new_id(), room=others.room, maker=None, title="")
-            await self.shared.record(turn, ThingChange(talk, "erase"))
+        talk = SharedThing(kind="talk", id=new_id(), room=others.room if others else PRIVATE, maker=None, title="")
+        await self.shared.record(turn, ThingChange(talk, "erase"))
         await self.data_changes.forget(turn, erasure, delete_messages=delete_messages, others=others)
 
     async def _preview_room(self, user: UserContext, room: Room, words: str) -> RoomPreview | None:

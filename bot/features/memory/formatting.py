@@ -39,8 +39,14 @@ def known_in_rooms(user: UserContext, facts: Sequence[Fact], titles: Mapping[str
 def replaced_in_room(user: UserContext, change: Change) -> Reply:
     facts = [fact for fact in (change.old, change.new) if fact]
     old, new = (without_full_stop(words_of(user, fact)) for fact in (facts[0], facts[-1]))
+    is_only_taken_out = change.is_override and not (change.new or facts[0].is_common)
     key = "memory.replaced_in_room" if change.new else "memory.retracted_in_room"
-    return Reply(user.t(key, name=user.person.name, old=old, new=new), [fact.id for fact in facts], searchable=True)
+    return Reply(
+        user.t(key, name=user.person.name, old=old, new=new),
+        [fact.id for fact in facts],
+        searchable=True,
+        undoable=not is_only_taken_out,
+    )
 
 
 def known_already(user: UserContext, text: str) -> Markup:

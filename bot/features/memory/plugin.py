@@ -7,6 +7,8 @@ from bot.core.events import DocumentSaved, MessageLogged, NameNotFound, RequestD
 from bot.core.ports import Handover, ThingSource
 from bot.core.services.facts import ReplaceFact, ResolveConflict
 from bot.core.services.shared.facts import ChatRoomRules, SharedFacts
+from bot.core.services.shared.reverters import FieldReverter, Reverters
+from bot.features.memory.claims import ClaimService
 from bot.features.memory.correction_handlers import CorrectionHandlers
 from bot.features.memory.erasure_handlers import ErasureHandlers
 from bot.features.memory.fact_tools import FactTools
@@ -33,6 +35,7 @@ from bot.features.memory.reading import ChatReader
 from bot.features.memory.repeats import ModelRepeatJudge
 from bot.features.memory.room_facts import RoomFactService
 from bot.features.memory.search_tools import MemorySearchTools
+from bot.features.memory.service import SharingReverter
 from memory.memory import Memory
 
 
@@ -60,8 +63,11 @@ def create(container: Container) -> Plugin:
         on_facts("share", handlers.share, atomic=False),
         on_facts("unshare", handlers.unshare),
     ]
+    claims, reverters = container[ClaimService], container[Reverters]
+    reverters["pin"] = FieldReverter(room_facts.read_pin, room_facts.write_pin)
+    reverters["dispute"] = FieldReverter(claims.read_dispute, claims.lift_dispute)
+    reverters["sharing"] = container[SharingReverter]
     return Plugin(
-        notes_own_changes=True,
         commands=commands,
         actions=[
             Handler(ResolveConflict, handlers.resolve_conflict),

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import Room, Turn, UserContext, note_change
+from bot.core import Room, Turn, UserContext
 from bot.core.events import RequestDeclined
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.facts import FactAnnouncer, ReplaceFact
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.facts import SharedFacts, as_thing
-from bot.core.services.shared.models import Denial
+from bot.core.services.shared.models import PRIVATE, Denial, Fields, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.core.turn import NotAllowed
 from bot.core.turn_log import log_request
@@ -30,6 +30,13 @@ def refusals_worded(user: UserContext) -> Iterator[None]:
         yield
     except NotPermitted:
         raise NotAllowed(user.t("memory.not_permitted")) from None
+
+
+async def own_fact(memory: Memory, user: UserContext, id: str) -> Fact | None:
+    try:
+        return await memory.facts.own(user.scope, id)
+    except NotFound:
+        return None
 
 
 @dataclass
@@ -140,9 +147,23 @@ class RoomFactService:
         now = turn.t("memory.pinned_note" if pinned else "memory.unpinned_note")
         for seen in await self.memory.room_facts.copies(fact):
             if (before := copies_before[seen.rooms]).pinned != seen.pinned:
-                await self.shared_facts.record_in(turn, seen.rooms[0], before, seen, now=now)
-        note_change(turn)
+                reverter = "pin" if in_room and seen.rooms[0] == room_id else ""
+                await self.shared_facts.record_in(turn, seen.rooms[0], before, seen, now=now, reverter=reverter)
+        if not in_room and old.pinned != fact.pinned:
+            was, has_become = ({"version": each.version, "pinned": each.pinned} for each in (old, fact))
+            await self.shared.record(
+                turn, ThingChange(as_thing(old, PRIVATE, None), "change", was, has_become, now, reverter="pin")
+            )
         return fact
+
+    async def read_pin(self, turn: Turn, thing: SharedThing) -> Fields:
+        fact = (
+            await self._in_room(turn, turn.room, thing.id) if turn.room else await own_fact(self.memory, turn, thing.id)
+        )
+        return fact.model_dump(include={"version", "text", "pinned"}) if fact else {}
+
+    async def write_pin(self, turn: Turn, thing: SharedThing, fields: Fields) -> None:
+        await self.pin(turn, thing.id, fields["pinned"], turn.scope.room)
 
     async def _all_in(self, user: UserContext, room: Room) -> list[Fact]:
         facts = await self.memory.facts.list(await self.visibility.scope_of_one(user, room), everyone=True)

@@ -1,16 +1,19 @@
 """Changes what Kith holds about a person, and who may see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core import Room, Turn, UserContext, note_change
+from bot.core import Room, Turn, UserContext
 from bot.core.services.data_changes.models import EraseRepeats
 from bot.core.services.data_changes.service import DataChangeService
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.membership import MembershipService
-from bot.core.services.shared.facts import SharedFacts
+from bot.core.services.shared.facts import SharedFacts, as_thing
+from bot.core.services.shared.models import PRIVATE, JournalEntry, ThingChange
+from bot.core.services.shared.reverters import ChangedSince, Reversal, Reverter
 from bot.core.turn_log import log_request
-from bot.features.memory.room_facts import refusals_worded
+from bot.features.memory.room_facts import own_fact, refusals_worded
 from memory import Change, ConflictChoice, Entry, Fact, NotFound
 from memory.facts.views import seen_from
 from memory.memory import Memory
@@ -75,12 +78,13 @@ class MemoryService:
         for copy in await self.memory.room_facts.copies(fact) if room not in old.rooms else ():
             if copy.rooms == (room,):
                 await self.shared.record_in(turn, room, None, copy)
-        note_change(turn)
+        if room not in old.rooms:
+            thing = as_thing(fact, PRIVATE, None).model_copy(update={"kind": "sharing"})
+            await self.shared.shared.record(turn, ThingChange(thing, "add", after={"room": room, "version": version}))
         return fact
 
     async def unshare(self, turn: Turn, id: str, room: str | None) -> None:
         """Takes a fact back from one room, or else from all. What the turn has said is sent once that is done."""
-        note_change(turn)
         if rooms := [shared_room for shared_room in await self.rooms_of(turn, id) if room in (None, shared_room)]:
             await self._withdraw(turn, id, rooms)
 
@@ -95,3 +99,17 @@ class MemoryService:
             await self.shared.record_in(turn, room, seen_from(fact, room), None, "erase")
         erasure = EraseRepeats(person=turn.person.id, fact=id)
         await self.data_changes.submit_for(turn, erasure, people=[turn.person], rooms=rooms)
+
+
+@dataclass
+class SharingReverter(Reverter):
+    service: MemoryService
+
+    async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
+        for entry in entries:
+            assert entry.thing and entry.after
+            fact, room = await own_fact(self.service.memory, turn, entry.thing.id), entry.after["room"]
+            if fact is None or fact.version != entry.after["version"] or room not in fact.rooms:
+                raise ChangedSince(entry)
+            await self.service.unshare(turn, fact.id, room)
+        return Reversal(entries)

@@ -8,6 +8,7 @@ from bot.core import (
     Choice,
     Dismiss,
     NotHandled,
+    Person,
     PersonRepository,
     Phrases,
     Question,
@@ -90,28 +91,31 @@ class MessageHandlers:
             asker = turn.for_person(contact.person)
             say(asker, asker.t("messages.declined", name=turn.person.name))
             say(turn, turn.t("messages.told_declined", name=contact.person.name))
+            await turn.work.commit_and_finish(lambda: self.service.shared.record_irreversible(turn, "sent_message"))
 
     async def block(self, turn: Turn, words: str) -> None:
         first, _, rest = words.partition(" ")
         blocked = list((await self.reach.blocked_by(turn.person)).values())
         matching = people_named(rest.strip("@ "), blocked) if rest else blocked
         if first.lower() in OFF_WORDS and len(matching) == 1:
-            await self.reach.unblock(turn, matching[0])
-            say(turn, turn.t("reach.unblocked", name=matching[0].name))
+            await turn.work.commit_and_finish(lambda: self._set_blocked(turn, matching, blocked=False))
         elif first.lower() in ("", *OFF_WORDS):
             say(turn, formatting.blocked_people(turn, blocked))
         else:
             try:
-                for contact in await self.reach.resolve(turn, words):
-                    await self.reach.block(turn, contact.person)
-                    say(turn, turn.t("reach.blocked", name=contact.person.name))
+                senders = [contact.person for contact in await self.reach.resolve(turn, words)]
+                await turn.work.commit_and_finish(lambda: self._set_blocked(turn, senders, blocked=True))
             except Unreachable as refusal:
                 say(turn, why_unreachable(turn, refusal))
 
     async def block_chosen(self, turn: Turn, button: Block) -> None:
         if sender := await self.people.get(button.sender):
-            await self.reach.block(turn, sender)
-            say(turn, turn.t("reach.blocked", name=sender.name))
+            await self._set_blocked(turn, [sender], blocked=True)
+
+    async def _set_blocked(self, turn: Turn, senders: Sequence[Person], *, blocked: bool) -> None:
+        for sender in senders:
+            await self.service.set_blocked(turn, sender, blocked=blocked)
+            say(turn, turn.t("reach.blocked" if blocked else "reach.unblocked", name=sender.name))
 
     async def _sender(self, turn: Turn, about: AboutMessage) -> Contact | None:
         if (contact := await self.reach.still_shares(turn.person, about.sender)) is None:

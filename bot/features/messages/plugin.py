@@ -4,6 +4,7 @@ from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
 from bot.core.services.reaching.models import Block
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.messages.handlers import ASK_PHRASES, TELL_PHRASES, MessageHandlers
 from bot.features.messages.models import DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
 from bot.features.messages.repository import PASSED_MESSAGES
@@ -14,6 +15,7 @@ from bot.features.messages.tools import MessageTools
 def create(container: Container) -> Plugin:
     service, handlers, tools = container[MessageService], container[MessageHandlers], container[MessageTools].all()
     command = partial(ChatCommand, private=False, atomic=False, priority=Priority.LAST)
+    container[Reverters]["block"] = FieldReverter(service.read_block, service.write_block)
     return Plugin(
         commands=[
             command("tell", handlers.tell, phrases=TELL_PHRASES),

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Turn, UserContext
+from bot.core import Person, PersonRepository, Turn, UserContext
 from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.ports import SharedThing
 from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
+from bot.core.services.shared.models import PRIVATE, Fields, ThingChange
+from bot.core.services.shared.service import SharedThingService
 from bot.features.messages.delivery import deliver
 from bot.features.messages.models import (
     LONGEST_MESSAGE,
@@ -22,6 +25,8 @@ class MessageService:
     messages: PassedMessageRepository
     reach: ReachService
     memory: Memory
+    people: PersonRepository
+    shared: SharedThingService
 
     async def pass_on(
         self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False, sources: Sequence[str] = ()
@@ -42,7 +47,24 @@ class MessageService:
                 deliver(turn, contact, message, asks=asks)
         if message.to:
             await self.messages.save(message)
+            await self.shared.record_irreversible(turn, "sent_message")
         return PassedOn(message, asks, refusals)
+
+    async def set_blocked(self, turn: Turn, sender: Person, *, blocked: bool) -> None:
+        """The sender counts as the maker, so that their erasure takes their name out of the journal."""
+        thing = SharedThing(kind="block", id=sender.id, room=PRIVATE, maker=sender.id, title=sender.name)
+        before, after = await self.read_block(turn, thing), {"blocked": blocked}
+        if before != after:
+            await self.write_block(turn, thing, after)
+            await self.shared.record(turn, ThingChange(thing, "add" if blocked else "remove", before, after))
+
+    async def read_block(self, turn: Turn, thing: SharedThing) -> Fields:
+        sender = await self.people.get(thing.id)
+        return {"blocked": await self.reach.has_blocked(turn.person, sender)} if sender else {}
+
+    async def write_block(self, turn: Turn, thing: SharedThing, fields: Fields) -> None:
+        if sender := await self.people.get(thing.id):
+            await (self.reach.block if fields["blocked"] else self.reach.unblock)(turn, sender)
 
     async def describe(self, user: UserContext) -> ExportSection:
         lines = [

@@ -81,7 +81,7 @@ class MessageTools:
 
         async def change() -> ToolResult:
             for person in people:
-                await (self.reach.block if is_blocking else self.reach.unblock)(turn, person)
+                await self.service.set_blocked(turn, person, blocked=is_blocking)
             names = ", ".join(person.name for person in people)
             return call.show_privately(turn.t("reach.blocked" if is_blocking else "reach.unblocked", name=names))
 

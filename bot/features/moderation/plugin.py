@@ -14,10 +14,13 @@ from bot.core.services.shared.models import (
     SeveralChanges,
 )
 from bot.core.services.shared.repository import CHANGE_REQUESTS, JOURNAL, LOCKS
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.moderation.claims import ClaimMarker
 from bot.features.moderation.handlers import ModerationHandlers
+from bot.features.moderation.handover import HandoverReverter
 from bot.features.moderation.models import ConfirmHandover, MarkClaims, SetLock, ShowAudit
 from bot.features.moderation.requests import RequestHandlers
+from bot.features.moderation.service import ModerationService
 from bot.features.moderation.tools import ModerationTools
 
 
@@ -25,6 +28,10 @@ def create(container: Container) -> Plugin:
     handlers, requests = container[ModerationHandlers], container[RequestHandlers]
     tools, command = container[ModerationTools].all(), partial(ChatCommand, private=False, reads_with="")
     claims = container[ClaimMarker]
+    service, reverters = container[ModerationService], container[Reverters]
+    reverters["moderation"] = FieldReverter(service.read_moderation, service.write_moderation, for_admins=True)
+    reverters["lock"] = FieldReverter(service.read_lock, service.write_lock, for_admins=True)
+    reverters["handover"] = container[HandoverReverter]
     return Plugin(
         commands=[
             command("moderate", handlers.moderate),

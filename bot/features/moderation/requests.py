@@ -42,6 +42,7 @@ class RequestHandlers:
         await self.shared.require(turn, request.thing)
         request.status = "approved" if button.approve else "declined"
         await self.requests.save(request, keep=REQUESTS_KEPT)
+        await self.shared.record_irreversible(turn, "answer_to_request")
         if button.approve:
             job = ApplyApproved(id=request.id, approver=turn.person.id)
             await self.scheduler.enqueue(request.asked_in, _lane(room.id, asker.id), job, pool=pools.TIMED)

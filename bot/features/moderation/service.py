@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pydantic import BaseModel
-
 from bot.core import PersonRepository, Room, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
@@ -12,16 +10,12 @@ from bot.core.registry import PluginRegistry
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import rooms_named
-from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.models import Fields
 from bot.core.services.shared.repository import JournalRepository, LockRepository
 from bot.core.services.shared.service import SharedThingService
 from bot.features.moderation.claims import ClaimMarker
 from bot.features.moderation.models import ENTRIES_A_PAGE, AuditPage
 from memory.text.lookup import LookupResult, look_up, look_up_whole
-
-
-class _Moderation(BaseModel):
-    moderated: bool | None
 
 
 @dataclass
@@ -40,14 +34,25 @@ class ModerationService:
 
     async def set_moderated(self, turn: Turn, room: Room, *, moderated: bool) -> Room:
         await self.shared.require_admin(turn, room, even_if_trusted=True)
-        if room.moderated is not moderated:
-            thing = SharedThing(kind="moderation", id="moderation", room=room.id, maker=None, title="")
-            before, after = _Moderation(moderated=room.moderated), _Moderation(moderated=moderated)
-            now = turn.t("moderation.on" if moderated else "moderation.off")
-            await self.shared.record(turn, ThingChange(thing, "change", before, after, now))
-        room = await self.rooms.update(room, moderated=moderated)
+        thing = SharedThing(kind="moderation", id="moderation", room=room.id, maker=None, title="")
+        fields, now = {"moderated": moderated}, turn.t("moderation.on" if moderated else "moderation.off")
+        await self.shared.record_fields(turn, thing, {"moderated": room.moderated}, fields, now)
+        return await self.write_moderation(turn.in_room(room), thing, fields)
+
+    async def read_moderation(self, _: Turn, thing: SharedThing) -> Fields:
+        return {"moderated": room.moderated} if (room := await self.rooms.get(thing.room)) else {}
+
+    async def write_moderation(self, turn: Turn, _: SharedThing, fields: Fields) -> Room:
+        assert turn.room
+        room = await self.rooms.update(turn.room, **fields)
         await self.claims.plan(turn, room)
         return room
+
+    async def read_lock(self, _: Turn, thing: SharedThing) -> Fields:
+        return {"locked": thing.key in await self.locks.keys(thing.room)}
+
+    async def write_lock(self, _: Turn, thing: SharedThing, fields: Fields) -> None:
+        await self.locks.switch(thing, locked=fields["locked"])
 
     async def rooms_meant(self, user: UserContext, name: str) -> list[Room]:
         """Returns this room, or in private those of the person's rooms that the name may mean."""
@@ -81,8 +86,7 @@ class ModerationService:
 
     async def set_lock(self, turn: Turn, room: Room, thing: SharedThing, *, locked: bool) -> None:
         await self.shared.require_admin(turn, room, even_if_trusted=True)
-        if await self.locks.switch(thing, locked=locked):
-            await self.shared.record(turn, ThingChange(thing, "lock" if locked else "unlock"))
+        await self.shared.set_lock(turn, thing, locked=locked)
 
     async def _things(self, user: UserContext, room: Room, words: str) -> Sequence[SharedThing]:
         sources = [plugin.shared_things for plugin in self.plugins.plugins if plugin.shared_things]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.core import Phrases, Turn, log_message, say
+from bot.core import Phrases, Reply, Turn, log_message, say
 from bot.core.formatting import LISTED_VERSIONS, page_history
 from bot.core.services.pages import PageService
 from bot.features.persona.formatting import trait_line, trait_set
@@ -59,7 +59,7 @@ class PersonaHandlers:
                 say(turn, turn.t("wiki.no_version"))
         elif verb == "reset":
             await self.service.reset(turn, is_base=is_base)
-            say(turn, turn.t("persona.reset"))
+            say(turn, Reply(turn.t("persona.reset"), undoable=True))
         elif value and verb in TRAITS:
             await log_message(turn, "command", f"/persona {words}")
             stored = await self.service.set_trait(

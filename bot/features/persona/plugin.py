@@ -3,6 +3,7 @@
 from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
 from bot.core.events import SpaceIdle
 from bot.core.ports import ThingSource
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.persona.handlers import PERSONA_PHRASES, PersonaHandlers
 from bot.features.persona.models import AcceptTrait
 from bot.features.persona.reflection import PersonaReflector
@@ -12,6 +13,9 @@ from bot.features.persona.tools import PersonaTools
 
 def create(container: Container) -> Plugin:
     handlers, tools = container[PersonaHandlers], container[PersonaTools].all()
+    container[Reverters]["default_persona"] = FieldReverter(
+        handlers.service.read_default, handlers.service.write_default
+    )
     return Plugin(
         commands=[
             ChatCommand(

@@ -7,11 +7,13 @@ from bot.core import Room, Turn, UserContext
 from bot.core.ports import SharedThing
 from bot.core.prompts import BASE_SCOPE, PromptRequest, PromptSection
 from bot.core.services.pages import PageService
+from bot.core.services.shared.models import Fields, private_thing
+from bot.core.turn import NotAllowed
 from bot.features.persona.models import LONGEST, Character, trait_of
 from bot.infra.models import Models
 from memory import Scope
 from memory.memory import Memory
-from memory.pages import PERSONA, Page, PageLine
+from memory.pages import PERSONA, Page, PageLine, lines_of
 
 
 @dataclass
@@ -50,6 +52,15 @@ class PersonaService:
     async def things(self, user: UserContext, room: Room, _: str) -> list[SharedThing]:
         return [await self.page_service.thing(user, room, Page(path=PERSONA))]
 
+    async def read_default(self, turn: Turn, _: SharedThing) -> Fields:
+        if not turn.is_owner:
+            raise NotAllowed(turn.t("persona.owners_only"))
+        return {"text": page.text if (page := await self.memory.pages.get(BASE_SCOPE, PERSONA)) else ""}
+
+    async def write_default(self, _: Turn, __: SharedThing, fields: Fields) -> None:
+        page = Page(path=PERSONA).with_lines(lines_of(fields["text"]))
+        await self.page_service.write_unchecked(BASE_SCOPE, [page], "Undo a change")
+
     async def _with_trait(self, scope: Scope, trait: str, value: str, derived_from: Sequence[str]) -> Page:
         page = await self.memory.pages.get(scope, PERSONA) or Page(path=PERSONA)
         others = [line for line in page.lines if trait_of(line.text)[0] != trait]
@@ -59,6 +70,9 @@ class PersonaService:
 
     async def _write(self, turn: Turn, page: Page, reason: str, now: str, *, is_base: bool) -> None:
         if is_base:
+            thing = private_thing("default_persona")
+            before = await self.read_default(turn, thing)
             await self.page_service.write_unchecked(BASE_SCOPE, [page], reason)
+            await self.page_service.shared.record_fields(turn, thing, before, await self.read_default(turn, thing), now)
         else:
             await self.page_service.write(turn, [page], reason, "change" if page.lines else "clear", now)

@@ -39,6 +39,6 @@ class PersonaTools:
     async def _reset(self, call: ToolContext, _: ResetPersona) -> ToolResult:
         async def change() -> ToolResult:
             await self.service.reset(call.turn)
-            return call.show(call.turn.t("persona.reset"))
+            return call.show(Reply(call.turn.t("persona.reset"), undoable=True))
 
         return await call.commit(change)

@@ -5,6 +5,8 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority, Subscription
 from bot.core.events import DocumentChanged, FactChanged
 from bot.core.plugin import drop_timer
+from bot.core.services.shared.preferences import NotificationSettings
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.proactive.handlers import QUIET_PHRASES, ProactiveHandlers
 from bot.features.proactive.models import (
     AcceptNudge,
@@ -17,11 +19,15 @@ from bot.features.proactive.models import (
 )
 from bot.features.proactive.planner import NudgePlanner
 from bot.features.proactive.repository import NUDGES
+from bot.features.proactive.service import NudgeService
 from bot.features.proactive.tools import QuietTools
 
 
 def create(container: Container) -> Plugin:
     handlers, planner, tools = container[ProactiveHandlers], container[NudgePlanner], container[QuietTools].all()
+    settings, nudges = container[NotificationSettings], container[NudgeService]
+    container[Reverters]["quiet_times"] = FieldReverter(settings.read, settings.write)
+    container[Reverters]["suggestion"] = FieldReverter(nudges.read_state, nudges.write_state)
     return Plugin(
         commands=[ChatCommand("quiet", handlers.quiet, phrases=QUIET_PHRASES, priority=Priority.FIRST)],
         actions=[

@@ -7,11 +7,13 @@ from typing import Literal
 
 from bot.core import PersonRepository, Reply, Scheduler, Turn, UserContext
 from bot.core.payloads import ScheduledTask
-from bot.core.ports import Reminders
+from bot.core.ports import Reminders, SharedThing
 from bot.core.services.people.notifications import NotificationPreferences
 from bot.core.services.prompts import PromptService
 from bot.core.services.shared.followers import Following
-from bot.features.proactive.models import Nudge, NudgeDecision, Suggestion
+from bot.core.services.shared.models import PRIVATE, Fields
+from bot.core.services.shared.service import SharedThingService
+from bot.features.proactive.models import Nudge, NudgeDecision, NudgeState, Suggestion
 from bot.features.proactive.planner import local_time
 from bot.features.proactive.policy import earliest
 from bot.features.proactive.repository import NudgeRepository
@@ -40,6 +42,7 @@ DecisionOutcome = NudgeAccepted | ClosedReason | Literal["postponed", "refused"]
 class NudgeService:
     nudges: NudgeRepository
     people: PersonRepository
+    shared: SharedThingService
     reminders: Reminders
     following: Following
     memory: Memory
@@ -80,11 +83,13 @@ class NudgeService:
     ) -> DecisionOutcome:
         if decision == "never":
             if refused := await self.get(turn, id, owner_id):
+                await self._record(turn, refused, "refused")
                 await self.nudges.move_to(refused, "refused")
             return "refused"
         nudge = await self.undecided(turn, id, owner_id)
         if not isinstance(nudge, Nudge):
             return nudge
+        await self._record(turn, nudge, "accepted" if decision == "accept" else "planned")
         if decision == "accept":
             return await self._accept(turn, nudge)
         nudge.due_at = turn.now + _LATER
@@ -104,6 +109,22 @@ class NudgeService:
         except ModelUnavailable:
             return None
 
+    async def read_state(self, turn: Turn, thing: SharedThing) -> Fields:
+        nudge = await self._stored(thing)
+        return {"state": nudge.state} if nudge else {}
+
+    async def write_state(self, turn: Turn, thing: SharedThing, fields: Fields) -> None:
+        if nudge := await self._stored(thing):
+            await self.nudges.move_to(nudge, fields["state"])
+
+    async def _stored(self, thing: SharedThing) -> Nudge | None:
+        owner = await self.people.get(thing.maker or "")
+        return await self.nudges.get(owner.id, thing.id) if owner else None
+
+    async def _record(self, turn: Turn, nudge: Nudge, state: NudgeState) -> None:
+        thing = SharedThing(kind="suggestion", id=nudge.id, room=PRIVATE, maker=nudge.person, title="")
+        await self.shared.record_fields(turn, thing, {"state": nudge.state}, {"state": state})
+
     async def _accept(self, turn: Turn, nudge: Nudge) -> NudgeAccepted:
         suggestion, offered = nudge.suggestion, offered_reminders(turn, nudge.suggestion)
         await self.nudges.move_to(nudge, "accepted")
@@ -120,6 +141,7 @@ class NudgeService:
                 suggested=True,
             )
             await self.scheduler.schedule(turn.address, f"task:{nudge.id}", task, turn.now, pool=pools.TASKS)
+            await self.shared.record_irreversible(turn, "started_task")
         return NudgeAccepted(nudge, replies)
 
     async def _still_true(self, user: UserContext, nudge: Nudge) -> bool:

@@ -2,6 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
 from bot.core.events import DocumentRead, Searched
+from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.secrets.decisions import SecretDecisions
 from bot.features.secrets.documents import DocumentSealer
 from bot.features.secrets.gate import SecretGate
@@ -14,6 +15,7 @@ from bot.features.secrets.tools import SecretTools
 
 def create(container: Container) -> Plugin:
     service, handlers, tools = container[SecretService], container[SecretHandlers], container[SecretTools].all()
+    container[Reverters]["sealed_value"] = FieldReverter(service.read, service.discard)
     return Plugin(
         commands=[
             ChatCommand(

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.core import UserContext
+from bot.core import Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.personal_data import ExportRecord, ExportSection
+from bot.core.ports import SharedThing
 from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.models import Fields, ThingChange, private_thing
 from bot.core.services.shared.service import SharedThingService
 from bot.features.secrets.matching import identity
 from bot.features.secrets.models import LabelledValue, SealedValue
@@ -34,6 +36,10 @@ def labelled_values(text: str, found: Sequence[FoundSecret]) -> list[LabelledVal
     return [LabelledValue(label=label, value=secret.value) for label, secret in pairs]
 
 
+def _thing(value: SealedValue) -> SharedThing:
+    return private_thing("sealed_value", value.id, value.text).model_copy(update={"derived_from": value.derived_from})
+
+
 @dataclass
 class SecretService:
     values: SealedValueRepository
@@ -43,7 +49,7 @@ class SecretService:
     rooms: RoomRepository
 
     async def seal(
-        self, user: UserContext, room: str | None, given: Sequence[LabelledValue], derived_from: Sequence[str] = ()
+        self, user: Turn, room: str | None, given: Sequence[LabelledValue], derived_from: Sequence[str] = ()
     ) -> Sealing:
         """Stores values. An older one with the same label stays, to be shown on request. Raises `KeyUnavailable`."""
         newest = {identity(item): item for item in reversed(await self.values.in_scope(Scope(user.person.id, room)))}
@@ -69,7 +75,22 @@ class SecretService:
             sealed.append(old if old and is_known and old.person == new.person else new)
         for value in sealed:
             await self.values.save(value)
+        known = {value.id for value in newest.values()}
+        # The journal gets only a value's label, so undoing can delete a value but never bring one back.
+        added = [
+            ThingChange(_thing(value), "add", {"kept": False}, {"kept": True})
+            for value in sealed
+            if value.id not in known
+        ]
+        await self.shared.record(user, *added)
         return Sealing(sealed, has_replaced)
+
+    async def read(self, turn: Turn, thing: SharedThing) -> Fields:
+        return {"kept": await self.values.get(turn.person.id, thing.id) is not None}
+
+    async def discard(self, turn: Turn, thing: SharedThing, _: Fields) -> None:
+        if value := await self.values.get(turn.person.id, thing.id):
+            await self.values.delete(value)
 
     async def visible_to(self, user: UserContext) -> list[SealedValue]:
         """Returns the newest first."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.core import Choice, Question, UserContext
+from bot.core import Choice, Question, Reply, UserContext
 from bot.core.formatting import why_revised
 from bot.features.skills.format import instructions_of, is_trial
 from bot.features.skills.models import MOST_SKILLS, KeptSkill, SkillDecision
@@ -56,6 +56,10 @@ def installed(user: UserContext, package: Package, skill: KeptSkill | None) -> M
         user.t("skills.left_out", files=", ".join(named_files)) if named_files else None,
         user.t("turn.more", count=len(more_files)) if more_files else None,
     )
+
+
+def removed(user: UserContext, name: str) -> Reply:
+    return Reply(user.t("skills.removed", name=name), undoable=True)
 
 
 def rolled_back(user: UserContext, name: str, version: int | None) -> Markup:

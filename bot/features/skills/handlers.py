@@ -72,7 +72,7 @@ class SkillHandlers:
             return say(turn, formatting.rolled_back(turn, name, await self.service.roll_back(turn, name, version)))
         if verb == "remove":
             await self.service.remove(turn, name)
-            return say(turn, turn.t("skills.removed", name=name))
+            return say(turn, formatting.removed(turn, name))
         if verb in ("keep", "drop"):
             return await self.decide(turn, SkillDecision(name=name, keep="new" if verb == "keep" else "old"))
         page = pages.get(KEPT) or pages[TRIAL]

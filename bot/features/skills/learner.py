@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from pydantic import BaseModel
@@ -213,7 +213,7 @@ class SkillLearner:
     async def _offer(self, turn: Turn, skill: Skill, why: str, change: str, derived_from: list[str]) -> None:
         draft, reason = skill.page(TRIAL, derived_from, turn.work.shown), f"Draft a skill for trial ({why})"
         if why == "asked":
-            await self.page_service.write(turn, [draft], reason)
+            await self.page_service.write(replace(turn, cause="request"), [draft], reason)
         elif await self.page_service.may_learn(turn, draft):
             await self.page_service.write_unchecked(turn.scope, [draft], reason, by_kith=True)
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Room, Turn, UserContext, log_message, note_change
+from bot.core import Room, Turn, UserContext, log_message
 from bot.core.ports import SharedThing
 from bot.core.services.pages import PageService
 from bot.features.skills.format import KEPT, TRIAL, BadSkill, Skill, folder_of, is_trial, path_of
@@ -78,6 +78,5 @@ class SkillService:
     async def install(self, turn: Turn, package: Package) -> KeptSkill | None:
         """Call it in a transaction."""
         await log_message(turn, "command", f"/skills install {package.skill.name}")
-        note_change(turn)
         pages = await self._folder_replacement(turn, package.skill.name, package.pages(turn.derived_from))
         return await self.keep(turn, package.skill, pages, "Install a skill")

@@ -92,7 +92,7 @@ class SkillTools:
                 return call.show(turn.t("skills.no_such"))
             if given.action == "remove":
                 await self.service.remove(turn, name)
-                return call.show(turn.t("skills.removed", name=name))
+                return call.show(formatting.removed(turn, name))
             if given.action == "roll_back":
                 version = await self.service.roll_back(turn, name, given.version)
                 return call.show(formatting.rolled_back(turn, name, version))

@@ -101,7 +101,7 @@ def commitment_stored(user: UserContext, item: Tracked[Commitment] | Denial | No
     if isinstance(item, Denial):
         return denied(user, item)
     line = commitment_line(user, item, "" if item.room else user.t("team.only_yours"))
-    return Reply(user.t("team.noted", line=line), [item.fact.id])
+    return Reply(user.t("team.noted", line=line), [item.fact.id], undoable=item.details.state == "dropped")
 
 
 def which_commitment(
@@ -139,13 +139,17 @@ def decision_stored(user: UserContext, stored: DecisionHistory | Denial) -> Repl
     if isinstance(stored, Denial):
         return denied(user, stored)
     line = decision_line(user, stored.current, stored.earlier[-1].details if stored.earlier else None)
-    return Reply(user.t("team.noted", line=line), [item.fact.id for item in (stored.current, *stored.earlier)])
+    return Reply(
+        user.t("team.noted", line=line),
+        [item.fact.id for item in (stored.current, *stored.earlier)],
+        undoable=bool(stored.earlier),
+    )
 
 
 def decision_withdrawn(user: UserContext, item: Tracked[Decision] | Denial) -> Reply:
     if isinstance(item, Denial):
         return denied(user, item)
-    return Reply(user.t("team.withdrawn", line=decision_line(user, item)), [item.fact.id])
+    return Reply(user.t("team.withdrawn", line=decision_line(user, item)), [item.fact.id], undoable=True)
 
 
 def which_decision(user: UserContext, items: Sequence[Tracked[Decision]]) -> Reply:
@@ -183,8 +187,9 @@ def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
     return Reply(paragraphs(user.t("team.week", day=user.day(user.now)), *parts, warning), summary.ids)
 
 
-def weekly_set(user: UserContext, next_at: datetime | None) -> Markup:
-    return user.t("team.weekly_on", time=user.moment(next_at)) if next_at else user.t("team.weekly_off")
+def weekly_set(user: UserContext, next_at: datetime | None) -> Reply:
+    text = user.t("team.weekly_on", time=user.moment(next_at)) if next_at else user.t("team.weekly_off")
+    return Reply(text, undoable=next_at is None)
 
 
 def _other_room(user: UserContext, item: Tracked[Details]) -> str:

@@ -6,6 +6,7 @@ from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subs
 from bot.core.events import FactChanged
 from bot.core.plugin import drop_timer
 from bot.core.services.shared.followers import FollowerSources
+from bot.core.services.shared.reverters import RecordReverter, Reverters
 from bot.features.team.agenda import CommitmentAgenda
 from bot.features.team.check_ins import CheckInJobs
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
@@ -33,8 +34,8 @@ def create(container: Container) -> Plugin:
     tools = container[TeamTools].all()
     command = partial(ChatCommand, private=False, atomic=False, uses_facts=True)
     container[FollowerSources].by_kind["commitment"] = container[CommitmentFollowers]
+    container[Reverters]["weekly_summary"] = RecordReverter(weekly.service.summaries, then=weekly.service.resume)
     return Plugin(
-        notes_own_changes=True,
         commands=[
             command("todo", todo.command, phrases=TODO_PHRASES, reads_with="|mine"),
             command("decisions", decisions.command, phrases=DECISIONS_PHRASES, reads_with=""),

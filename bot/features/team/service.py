@@ -26,7 +26,7 @@ from bot.features.team.models import (
 )
 from bot.features.team.rules import is_owners_answer, is_said_in
 from bot.infra.i18n import Markup, Translator, shortened
-from memory import Entity, Fact, Scope
+from memory import Change, Entity, Fact, Scope
 from memory.memory import Memory
 from memory.text.lookup import look_up
 from memory.text.normalization import plain
@@ -158,7 +158,12 @@ class TeamService:
         owners = {"owner": receiver.id, "owner_name": receiver.name, "earlier_owner": "", "earlier_owner_name": ""}
         new = item.details.with_changes(state="proposed", ask_from="", **owners)
         _, fact = await self._commitment_fact(ChangeSource(turn, None), item.room, new, item)
-        await self.memory.tracked.write(turn.scope, fact, item.fact, partial(self.announcer.tell_features, turn))
+
+        async def on_change(change: Change) -> None:
+            await self.shared.record_privately(turn, change)
+            await self.announcer.tell_features(turn, change)
+
+        await self.memory.tracked.write(turn.scope, fact, item.fact, on_change)
 
     async def decide(
         self, origin: ChangeSource, room: Room, new: Decision, elsewhere: Tracked[Decision] | None = None

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 
-from bot.core import Person, Room, Scheduler, Turn, UserContext, note_change
+from bot.core import Person, PersonRepository, Room, Scheduler, Turn, UserContext
 from bot.core.ports import SharedThing
 from bot.core.services.people.notifications import next_time
 from bot.core.services.shared.models import ChangeAction, ThingChange
+from bot.core.services.shared.reverters import ChangedSince
 from bot.core.services.shared.service import SharedThingService
 from bot.features.team.models import Commitment, Decision, DecisionHistory, SendWeeklySummary, Tracked, WeeklySummary
 from bot.features.team.repository import WeeklySummaryRepository
@@ -45,6 +46,7 @@ class WeeklySummaryService:
     summaries: WeeklySummaryRepository
     scheduler: Scheduler
     shared: SharedThingService
+    people: PersonRepository
 
     async def week(self, user: UserContext, rooms: Sequence[Room]) -> Week:
         week, start, zone = Week(), user.now - _WEEK, user.now.tzinfo
@@ -76,7 +78,6 @@ class WeeklySummaryService:
         earlier, summary = await self.summaries.of_room(room.id), None
         thing = summary_thing(room.id, earlier.person if earlier else turn.person.id)
         await self.shared.require(turn, thing)
-        note_change(turn)
         if earlier:
             await self.summaries.delete(earlier)
         if when:
@@ -88,6 +89,12 @@ class WeeklySummaryService:
             now = turn.moment(next_at) if next_at else ""
             await self.shared.record(turn, ThingChange(thing, action, earlier, summary, now))
         return next_at
+
+    async def resume(self, turn: Turn, restored: Sequence[WeeklySummary]) -> None:
+        """Sets the timer of a summary that /undo has brought back, unless the room has a newer one."""
+        if await self.summaries.of_room(restored[0].room) != restored[0]:
+            raise ChangedSince
+        await self.schedule_next(turn.for_person(await self.people.get(restored[0].person) or turn.person))
 
     async def give(self, turn: Turn, room: Room, receiver: Person) -> None:
         """Makes the room's order for a summary someone else's. From then on it goes by their time zone."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.core import Reply, Turn
 from bot.core.services.facts import FactAnnouncer, conflict_question
-from bot.core.services.shared.facts import FactChange
+from bot.core.services.shared.facts import ORDER
 from bot.core.services.shared.models import UNDO_WITHIN, JournalEntry
 from bot.core.services.shared.reverters import ChangedSince, Reversal, Reverter
 from bot.core.turn import NotAllowed
@@ -23,7 +23,7 @@ class FactReverter(Reverter):
     async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
         replies, record = [], partial(self.announcer.record, turn)
         # One change in the library may have ended several facts, each of which has an entry.
-        for order, entry in {FactChange.model_validate(entry.after).order: entry for entry in entries}.items():
+        for order, entry in {(entry.after or {})[ORDER]: entry for entry in entries}.items():
             try:
                 change = await self.memory.facts.undo_one(turn.scope, entry.person, order, record)
             except NotPermitted:

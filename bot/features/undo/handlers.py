@@ -1,7 +1,7 @@
 """/undo, the Undo button, and the model's tool."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -64,19 +64,23 @@ class UndoHandlers:
 
     async def press(self, turn: Turn, button: UndoChange) -> None:
         async def undo() -> None:
-            entries = await self.service.behind(turn, button)
-            if not (standing := [entry for entry in entries if not entry.is_undone]):
-                return say(turn, turn.t("undo.already") if entries else turn.t("undo.gone", days=UNDO_WITHIN.days))
-            reader = _reader(turn, standing)
-            for reply in await self._undo(reader, standing, goes_on=False):
+            reader, replies = await self.take_back(turn, button)
+            for reply in replies:
                 say(reader, reply)
-            return None
 
         try:
             await turn.work.commit_and_finish(undo)
         except UndoRefused as refused:
             reader = _reader(turn, refused.entries)
             say(reader, formatting.refusal(reader, refused, goes_on=False))
+
+    async def take_back(self, turn: Turn, button: UndoChange) -> tuple[Turn, list[Reply]]:
+        """Returns where to answer, and what. Call it in a transaction. Raises `UndoRefused`."""
+        entries = await self.service.behind(turn, button)
+        if not (standing := [entry for entry in entries if not entry.is_undone]):
+            return turn, [Reply(turn.t("undo.already") if entries else turn.t("undo.gone", days=UNDO_WITHIN.days))]
+        reader = _reader(turn, standing)
+        return reader, await self._undo(reader, standing, goes_on=False)
 
     async def _undo_last(
         self,
@@ -107,6 +111,8 @@ class UndoHandlers:
 
     async def _undo(self, reader: Turn, entries: Sequence[JournalEntry], *, goes_on: bool) -> list[Reply]:
         outcome, changer = await self.service.undo(reader, entries), await self.people.get(entries[0].person)
+        # What was undone may be the person's name or language.
+        reader = replace(reader, person=await self.people.get(reader.person.id) or reader.person)
         is_readers = reader.room is None and entries[0].person == reader.person.id
         name = reader.t("memory.you") if is_readers else (changer or reader.person).name
         return formatting.outcome(reader, outcome, name, goes_on=goes_on)

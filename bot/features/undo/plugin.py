@@ -16,7 +16,6 @@ def create(container: Container) -> Plugin:
         )
     ]
     return Plugin(
-        notes_own_changes=True,
         commands=[ChatCommand("undo", handlers.command, private=False, atomic=False, phrases=UNDO_PHRASES)],
         actions=[Handler(UndoChange, handlers.press, atomic=False)],
         tools=lambda _: tools,

@@ -49,7 +49,8 @@ class UndoService:
         try:
             return await self._undo(turn, entries)
         except ChangedSince as changed:
-            raise UndoRefused(entries, turn.t("undo.changed_since", thing=entry_thing(turn, changed.entry))) from None
+            entry = changed.entry or entries[0]
+            raise UndoRefused(entries, turn.t("undo.changed_since", thing=entry_thing(turn, entry))) from None
         except NotAllowed as refusal:
             raise UndoRefused(entries, refusal.text) from None
 

@@ -31,7 +31,9 @@ def refused(user: UserContext, refusal: WatchRefused) -> Markup:
 def stopped(user: UserContext, watch: Watch | Denial | None) -> Reply:
     if isinstance(watch, Denial):
         return denied(user, watch)
-    return Reply(user.t("watches.stopped", title=watch.title) if watch else user.t("watches.no_such"))
+    return Reply(
+        user.t("watches.stopped", title=watch.title) if watch else user.t("watches.no_such"), undoable=bool(watch)
+    )
 
 
 def which_to_stop(user: UserContext, watches: Sequence[Watch]) -> Question:

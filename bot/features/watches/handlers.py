@@ -12,7 +12,7 @@ from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.phrases import is_local_path
 from bot.core.ports import DocumentIngest, DocumentUploads, UnreadableDocument
 from bot.core.services.shared.documents import document_thing
-from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.models import IRREVERSIBLE, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.watches import formatting
 from bot.features.watches.changes import ChangeReporter
@@ -95,9 +95,9 @@ class WatchHandlers:
                     continue  # The file becomes a document of its own.
                 if not await self.changes.apply(turn, saved, upload.parsed):
                     say(turn.unlogged, turn.t("watches.same", title=upload.name))
-                elif saved.room:
+                else:
                     revised = await self.memory.documents.get(turn.scope, saved.id)
-                    change = ThingChange(document_thing(saved), "change", saved, revised)
+                    change = ThingChange(document_thing(saved), "change", saved, revised, reverter=IRREVERSIBLE)
                     await turn.work.commit(partial(self.shared.record, turn, change))
                 return True
         return False

@@ -3,6 +3,7 @@
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import FileParsed, FolderNamed
 from bot.core.ports import Handover, ThingSource
+from bot.core.services.shared.reverters import RecordReverter, Reverters
 from bot.features.watches.handlers import WATCH_PHRASES, WatchHandlers
 from bot.features.watches.models import CheckWatch, KeepFact, ProposalExpired, StopWatch, UpdateFact, WatchDocument
 from bot.features.watches.polling import WatchPoller
@@ -15,6 +16,8 @@ from bot.features.watches.tools import WatchTools
 def create(container: Container) -> Plugin:
     handlers, poller, proposals = container[WatchHandlers], container[WatchPoller], container[FactProposals]
     service, tools = container[WatchService], container[WatchTools].all()
+    polled = {"validators", "stamps", "quiet", "failures"}
+    container[Reverters]["watch"] = RecordReverter(service.watches, then=service.resume, ignored=polled)
     return Plugin(
         commands=[
             ChatCommand(

@@ -1,13 +1,15 @@
 """Starts, finds and stops watches."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.events import Command
-from bot.core import Person, Room, Turn, UserContext
+from bot.core import Person, PersonRepository, Room, Turn, UserContext
 from bot.core.ports import DocumentIngest, SharedThing
-from bot.core.services.shared.models import Denial, ProposedChange, ThingChange
+from bot.core.services.shared.models import PRIVATE, Denial, ProposedChange, ThingChange
+from bot.core.services.shared.reverters import ChangedSince
 from bot.core.services.shared.service import SharedThingService
 from bot.features.watches.models import StopWatch, Watch, WatchRefused
 from bot.features.watches.polling import MOST_FILES, file_stamps, validators
@@ -29,6 +31,7 @@ class WatchService:
     documents: DocumentIngest
     transactions: Transactions
     shared: SharedThingService
+    people: PersonRepository
 
     async def watch_document(self, turn: Turn, saved: Saved, page: HttpResponse | None = None) -> Watch:
         """Starts a watch. A `page` that has just been fetched lets the first check be a conditional request."""
@@ -82,12 +85,22 @@ class WatchService:
         """Returns the watch that was stopped, or None if this place no longer has it. Call it in a transaction."""
         if (watch := next((one for one in await self.watches.in_scope(turn.scope) if one.id == id), None)) is None:
             return None
-        if watch.room:
-            if denial := await self.shared.check(turn, _thing(watch), ProposedChange("remove", StopWatch(id=id))):
-                return denial
-            await self.shared.record(turn, ThingChange(_thing(watch), "remove", before=watch))
+        if denial := await self.shared.check(turn, _thing(watch), ProposedChange("remove", StopWatch(id=id))):
+            return denial
+        await self.shared.record(turn, ThingChange(_thing(watch), "remove", before=watch))
         await self.watches.delete(watch)
         return watch
+
+    async def resume(self, turn: Turn, restored: Sequence[Watch]) -> None:
+        """Has the watches checked again that /undo has brought back."""
+        watches = await self.watches.in_scope(turn.scope)
+        for watch in restored:
+            if len(watches) > _MOST_WATCHES or sum(other.target == watch.target for other in watches) > 1:
+                raise ChangedSince
+            if watch.kind == "link":
+                await self.require_may_watch_link(turn)
+            if watch.kind != "upload" and (maker := await self.people.get(watch.person)):
+                await self.watches.schedule_check(turn.for_person(maker).address, watch, turn.now)
 
     async def require_may_watch_link(self, turn: Turn) -> None:
         """Kith posts whatever a watched page comes to say, so in a moderated room only admins choose such pages."""
@@ -120,8 +133,7 @@ class WatchService:
             if len(others) >= _MOST_WATCHES:
                 raise WatchRefused("full", _MOST_WATCHES)
             await self.watches.save(watch)
-            if watch.room:
-                await self.shared.record(turn, ThingChange(_thing(watch), "add", after=watch))
+            await self.shared.record(turn, ThingChange(_thing(watch), "add", after=watch))
             if watch.kind != "upload":
                 first_check = turn.now if watch.kind == "folder" else turn.now + watch.wait
                 await self.watches.schedule_check(turn.address, watch, first_check)
@@ -131,11 +143,10 @@ class WatchService:
 
 
 def _thing(watch: Watch) -> SharedThing:
-    assert watch.room
     return SharedThing(
         kind="watch",
         id=watch.id,
-        room=watch.room,
+        room=watch.room or PRIVATE,
         maker=watch.person,
         title=watch.title,
         derived_from=watch.derived_from,

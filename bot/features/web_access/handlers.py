@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from bot.core import ToolContext, ToolInput, ToolResult, Turn, UserContext, say
 from bot.core.phrases import OFF_WORDS
+from bot.core.services.shared.service import SharedThingService
 from bot.features.web_access.service import WebAccessService
 from bot.infra.http import is_loopback
 from bot.infra.i18n import Markup, paragraphs
@@ -24,6 +25,7 @@ class WebPageAccess(ToolInput):
 @dataclass
 class WebAccessHandlers:
     service: WebAccessService
+    shared: SharedThingService
 
     async def command(self, turn: Turn, words: str) -> None:
         change = await self._prepare(turn, signs_out=words.lower() in _OFF)
@@ -42,7 +44,7 @@ class WebAccessHandlers:
 
         return await call.commit(answer)
 
-    async def _prepare(self, user: UserContext, *, signs_out: bool) -> Callable[[], Awaitable[Markup]]:
+    async def _prepare(self, user: Turn, *, signs_out: bool) -> Callable[[], Awaitable[Markup]]:
         """Returns what is left to do in a transaction. In a terminal it first starts the page's server."""
         if signs_out:
             return partial(self._sign_out, user)
@@ -50,8 +52,9 @@ class WebAccessHandlers:
         root = await (serve_locally or self.service.base_url)()
         return partial(self._link, user, root, is_loopback(urlsplit(root).hostname) and not serve_locally)
 
-    async def _sign_out(self, user: UserContext) -> Markup:
+    async def _sign_out(self, user: Turn) -> Markup:
         await self.service.revoke_every(user, "link", "session", "feed")
+        await self.shared.record_irreversible(user, "sign_out")
         return user.t("web.all_closed")
 
     async def _link(self, user: UserContext, root: str, is_only_local: bool) -> Markup:

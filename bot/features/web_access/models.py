@@ -22,6 +22,7 @@ class WebKey(Owned):
     account: Account  # Unlinking this account ends the key.
     made_at: datetime
     notice: str = ""  # The session's next page shows this.
+    undo_step: str = ""  # The notice has an Undo button for this step of the journal.
 
     def is_valid(self, now: datetime) -> bool:
         lifetime = KEY_LIFETIME[self.purpose]

@@ -31,8 +31,10 @@ class WebKeyRepository(OwnedRepository[WebKey]):
     async def revoke(self, person: str, *purposes: KeyPurpose) -> None:
         await self._documents.delete_many({"person": person, "purpose": {"$in": purposes}})
 
-    async def set_notice(self, key: WebKey, notice: str) -> None:
-        await self._documents.update_one({"person": key.person, "id": key.id}, {"$set": {"notice": notice}})
+    async def set_notice(self, key: WebKey, notice: str, undo_step: str = "") -> None:
+        await self._documents.update_one(
+            {"person": key.person, "id": key.id}, {"$set": {"notice": notice, "undo_step": undo_step}}
+        )
 
 
 class SentFormRepository(OwnedRepository[SentForm]):

@@ -1,12 +1,14 @@
 """Consolidation, which people know as /dream: it tidies memory and writes the wiki while nobody is waiting."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from bot.core import Scheduler, Turn, UserContext
 from bot.core.events import SpaceIdle
 from bot.core.ports import SharedThing
 from bot.core.services.facts import FactAnnouncer
-from bot.core.services.shared.models import ThingChange
+from bot.core.services.shared.models import IRREVERSIBLE, PRIVATE, JournalEntry, ThingChange
+from bot.core.services.shared.reverters import Reversal, Reverter
 from bot.core.services.shared.service import SharedThingService
 from bot.features.wiki.folders import FolderService
 from bot.features.wiki.headings import wiki_wording
@@ -64,14 +66,18 @@ class ConsolidationService:
         await self.folders.mirror.sync(turn.scope.space)
         return dream
 
+    async def record_asked(self, turn: Turn, dream: Dream) -> None:
+        """Makes a dream that the person asked for their next step to undo."""
+        change = ThingChange(_thing(turn, dream), "add")
+        await self.shared.record(replace(turn, cause="request"), change)
+
     async def undo(self, turn: Turn, id: str | None = None) -> Dream | None:
         """Undoes a dream, by default the latest that still stands. Raises `NotAllowed`."""
         if turn.room:
             await self.shared.require_admin(turn, turn.room)
         undone = await self.memory.dreams.undo(turn.scope, id)
-        if turn.room and undone:
-            thing = SharedThing(kind="dream", id=undone.id, room=turn.room.id, maker=None, title="")
-            await self.shared.record(turn, ThingChange(thing, "remove", before=undone))
+        if undone:
+            await self.shared.record(turn, ThingChange(_thing(turn, undone), "remove", reverter=IRREVERSIBLE))
         await self.folders.sync_soon(turn.scope.space)
         return undone
 
@@ -81,3 +87,15 @@ class ConsolidationService:
             return await self.undo(turn)
         dream = await self.memory.dreams.numbered(turn.scope, number)
         return await self.undo(turn, dream.id) if dream else None
+
+
+@dataclass
+class DreamReverter(Reverter):
+    service: ConsolidationService
+
+    async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
+        return Reversal([entry for entry in entries if entry.thing and await self.service.undo(turn, entry.thing.id)])
+
+
+def _thing(user: UserContext, dream: Dream) -> SharedThing:
+    return SharedThing(kind="dream", id=dream.id, room=user.scope.room or PRIVATE, maker=None, title="")

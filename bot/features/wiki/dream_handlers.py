@@ -40,3 +40,5 @@ class DreamHandlers:
         if job.asked:
             undo = [Choice(turn.t("wiki.undo"), UndoConsolidation(id=dream.id))] if dream else []
             say(turn, Question(formatting.consolidation_report(turn, dream), choices=undo))
+            if dream:
+                await turn.work.commit_and_finish(lambda: self.service.record_asked(turn, dream))

@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.core import Person, PersonRepository, Scheduler, UserContext
+from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.pages import PageService
 from bot.core.turn_factory import TurnFactory
@@ -77,16 +77,17 @@ class FolderService:
         ):
             await self.mirror.sync_changed(frozenset(name for _, path in changes for name in Path(path).parts))
 
-    async def save_from_web(self, user: UserContext, path: str, base: str, text: str) -> list[str | Clash] | None:
+    async def save_from_web(self, turn: Turn, path: str, base: str, text: str) -> list[str | Clash] | None:
         """Saves an edit. If it clashes with a change since `base`, nothing is saved and the merge is returned."""
 
         async def save() -> list[str | Clash] | None:
-            page = await self._page_or_new(user, path)
+            page = await self._page_or_new(turn, path)
             merged_text, clashes = await asyncio.to_thread(merged, base, text, page.text)
             if clashes:
                 return await asyncio.to_thread(merged_parts, base, text, page.text)
-            await self.edits.store(user, page, merged_text, "Edit on the web page")
-            await self.sync_soon(user.scope.space)
+            revisions = await self.edits.store(turn, page, merged_text, "Edit on the web page")
+            await self.page_service.record(turn, revisions, "change")
+            await self.sync_soon(turn.scope.space)
             return None
 
         return await self.transactions.transaction(save)

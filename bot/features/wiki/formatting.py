@@ -79,7 +79,10 @@ def note_added(user: UserContext, outcome: NoteOutcome) -> Reply:
 def note_removed(user: UserContext, outcome: Page | Denial | None) -> Reply:
     if isinstance(outcome, Denial):
         return denied(user, outcome)
-    return Reply(user.t("wiki.note_removed", title=outcome.title) if outcome else user.t("wiki.no_such_note"))
+    return Reply(
+        user.t("wiki.note_removed", title=outcome.title) if outcome else user.t("wiki.no_such_note"),
+        undoable=bool(outcome),
+    )
 
 
 def wikis_of(user: UserContext, rooms: Sequence[Room]) -> Markup | None:

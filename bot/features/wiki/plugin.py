@@ -5,7 +5,8 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
 from bot.core.events import DataRemoved, PagesCommitted, SpaceIdle
 from bot.core.ports import Handover, ThingSource, WikiProse
-from bot.features.wiki.consolidation import ConsolidationService
+from bot.core.services.shared.reverters import Reverters
+from bot.features.wiki.consolidation import ConsolidationService, DreamReverter
 from bot.features.wiki.dream_handlers import DREAM_PHRASES, DreamHandlers
 from bot.features.wiki.editing import EditService
 from bot.features.wiki.folders import FolderService
@@ -22,6 +23,7 @@ from bot.features.wiki.models import (
 )
 from bot.features.wiki.prompt import WikiPrompt
 from bot.features.wiki.prose import ProseService
+from bot.features.wiki.reverting import PageReverter
 from bot.features.wiki.things import PageThings
 from bot.features.wiki.tools import WikiTools
 from bot.infra.jobs import JobHandler
@@ -33,6 +35,7 @@ def create(container: Container) -> Plugin:
     things = container[PageThings]
     container.provide(WikiProse, container[ProseService])
     command = partial(ChatCommand, private=False, logged=False, uses_facts=True)
+    container[Reverters].update(page=container[PageReverter], dream=container[DreamReverter])
     return Plugin(
         commands=[
             command("wiki", handlers.wiki, atomic=False, phrases=WIKI_PHRASES, reads_with=""),

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import EventBus, Turn
+from bot.core import EventBus, PersonRepository, Turn
 from bot.core.events import PagesCommitted
-from bot.core.services.pages import PageService
-from bot.core.services.shared.models import Denial, ProposedChange
+from bot.core.services.pages import PageService, PageVersions
+from bot.core.services.shared.models import Denial, JournalEntry, ProposedChange
+from bot.core.services.shared.reverters import ChangedSince, Reversal, Reverter
 from bot.features.wiki.editing import EditService
 from bot.features.wiki.models import OpenPage, Reverted
 from memory import NotFound
@@ -46,6 +47,25 @@ class RevertService:
         after = revisions[0] if revisions else current
         dropped = {fact_of(line) for line in gone} - {fact_of(line) for line in (*after.lines, *wanted.lines)} - {None}
         return Reverted(current, after, wanted, unrestored, bool(dropped))
+
+    async def undo(self, turn: Turn, path: str, before: int, after: int) -> bool:
+        """Takes a page from version `after` back to `before`. Returns False if it is so. Raises `ChangedSince`."""
+        pages = self.memory.pages
+        try:
+            wanted = await pages.earlier(turn.scope, path, before) if before else Page(path=path)
+            left = await pages.earlier(turn.scope, path, after)
+        except NotFound:
+            raise ChangedSince from None
+        [current] = await pages.some(turn.scope, [path], deleted=True)
+        if current.text == wanted.text:
+            return False
+        lines, unrestored = await self._lines(turn, wanted, current)
+        if current.text != left.text or unrestored:
+            raise ChangedSince
+        gone = [line for line in current.lines if line not in lines]
+        await self.edits.store_lines(turn, wanted, lines, gone, "Undo a change")
+        await self.events.publish(PagesCommitted(turn.scope.space))
+        return True
 
     async def _lines(
         self, turn: Turn, wanted: Page, current: Page
@@ -87,6 +107,25 @@ class RevertService:
             return await self.memory.facts.history(turn.scope, fact) if (fact := fact_of(line)) else ()
         except NotFound:
             return ()
+
+
+@dataclass
+class PageReverter(Reverter):
+    """Takes back a change to any page, also to the persona or a skill."""
+
+    reverts: RevertService
+    people: PersonRepository
+
+    async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
+        reverted = []
+        for entry in entries:
+            before, after = (dict(PageVersions.model_validate(each).versions) for each in (entry.before, entry.after))
+            # A note belongs to whoever first wrote it since it was last removed, so it comes back in its maker's name.
+            maker = entry.thing.maker if entry.thing and entry.action == "remove" else None
+            writer = turn.for_person((await self.people.get(maker) if maker else None) or turn.person)
+            if any([await self.reverts.undo(writer, path, before[path], after[path]) for path in after]):
+                reverted.append(entry)
+        return Reversal(reverted)
 
 
 def _without_unsupported_prose(lines: Sequence[PageLine | Written]) -> list[PageLine | Written]:

@@ -78,14 +78,14 @@ class WikiService:
         page = await self.memory.pages.get(turn.scope, path)
         if page is None or page.kind != "note":
             return None
-        if turn.room:
-            thing, shared = await self.page_service.thing(turn, turn.room, page), self.page_service.shared
-            remove = OpenPage(path=path, verb="remove", version=None)
-            if denial := await shared.check(turn, thing, ProposedChange("remove", remove)):
-                return denial
-            await shared.locks.switch(thing, locked=False)  # /unlock could no longer find it.
-            before, after = (PageVersions(versions=[(page.path, page.version + step)]) for step in (0, 1))
-            await shared.record(turn, ThingChange(thing, "remove", before, after))
+        thing, shared = await self.page_service.thing(turn, turn.room, page), self.page_service.shared
+        remove = OpenPage(path=path, verb="remove", version=None)
+        if denial := await shared.check(turn, thing, ProposedChange("remove", remove)):
+            return denial
+        if turn.room:  # /unlock could no longer find it.
+            await shared.set_lock(turn, thing, locked=False)
+        before, after = (PageVersions(versions=[(page.path, page.version + step)]) for step in (0, 1))
+        await shared.record(turn, ThingChange(thing, "remove", before, after, reverter="page"))
         await self.page_service.write_unchecked(turn.scope, [page.with_lines([])], "Remove a note")
         return page
 

@@ -10,6 +10,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolResult, Turn
+from bot.core.services.shared.service import SharedThingService
 from bot.core.tools import MORE, NeedsAnswer, NeedsApproval, OutcomeUnknown
 from bot.core.turn_factory import TurnFactory
 from bot.infra.errors import first_problem
@@ -114,10 +115,12 @@ class Executor:
         tools: Mapping[str, Tool],
         approval: ApprovalPolicy,
         turns: TurnFactory,
+        shared: SharedThingService,
         save: Callable[[], Awaitable[None]],
     ) -> None:
         self._turn = turn
         self._turns = turns
+        self._shared = shared
         self._task = task
         self._tools = tools
         self._approval = approval
@@ -156,9 +159,16 @@ class Executor:
             if any(self._tool(step).permission is not Permission.READ for step in others):
                 await self._turn.work.commit(self._save)
             await self._run_together(others)
-            await self._turn.work.commit(self._save)
+            await self._turn.work.commit(partial(self._save_outcomes, others))
             if any(step.fault is Fault.FATAL for step in ready):
                 return
+
+    async def _save_outcomes(self, steps: list[Step]) -> None:
+        """Kith's own tools record what they do. Any other's action is recorded here, so that /undo names it."""
+        tools = [self._tool(step) for step in steps if step.status in ("done", "in_doubt")]
+        if any(tool.permission is Permission.ACT and not tool.confirms for tool in tools):
+            await self._shared.record_irreversible(self._turn, "outside_action")
+        await self._save()
 
     def _has_several_changes(self) -> bool:
         steps = self._task.steps

@@ -15,6 +15,7 @@ from bot.core.formatting import focused, is_outside_text, item_note
 from bot.core.plugin import ReplyDraft
 from bot.core.registry import PluginRegistry
 from bot.core.replies import BY_MODEL, Delivery
+from bot.core.services.shared.service import SharedThingService
 from bot.core.turn_factory import TurnFactory
 from bot.core.turn_log import log_own_entry
 from bot.infra.database import Transactions, detached
@@ -84,6 +85,7 @@ class LoopServices:
     holds: HoldRepository
     outbox: Outbox
     turns: TurnFactory
+    shared: SharedThingService
 
 
 class AgentLoop:
@@ -181,7 +183,9 @@ class AgentLoop:
     async def _execute(self) -> None:
         task = self._task
         tools = self._services.toolbox.callable_tools(self._turn, task)
-        executor = Executor(self._turn, task, tools, self._services.approval, self._services.turns, self._save)
+        executor = Executor(
+            self._turn, task, tools, self._services.approval, self._services.turns, self._services.shared, self._save
+        )
         self._turn = await executor.run(self._on_steps_starting)
         if task.shows_progress:
             reports.show_progress(self._turn, task, [])

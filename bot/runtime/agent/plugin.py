@@ -15,7 +15,6 @@ def create(container: Container) -> Plugin:
     agent, tasks = container[Agent], container[TaskHandlers]
     tools = [tasks.tool()]
     return Plugin(
-        notes_own_changes=True,
         commands=[ChatCommand("tasks", tasks.command, reads_with=".*")],
         tools=lambda _: tools,
         actions=[

@@ -17,6 +17,7 @@ from bot.core.services.data_changes.models import ForgetPerson
 from bot.core.services.data_changes.service import DataChangeService
 from bot.entrypoints.replay.channel import place
 from bot.entrypoints.replay.session import open_replay
+from bot.features.undo.service import UndoService
 from bot.features.wiki.folders import FolderService
 from bot.infra.jobs.inbox import turn_lane
 from bot.runtime.data_changes.waiting import DataChangeWaiter
@@ -63,6 +64,8 @@ WEIGHTS = {
     "change_dose": 3,
     "cancel_reminder": 1,
     "note": 2,
+    "clear_own_list": 2,
+    "undo": 4,
     "seal": 2,
     "give_name": 3,
     "look_up": 3,
@@ -248,6 +251,23 @@ class World:
         for marker in items:
             marker.kind = "cleared"
         return await self._act(user, room, text="/audit")
+
+    async def clear_own_list(self):
+        """The item's words are then in a private entry of the journal, from which /undo can bring them back."""
+        user = self.chance.choice(USERS)
+        marker = self.reference.add(user, "/list my errands: add {}", "cleared")
+        marker.messages[""] = None
+        await self._act(user, None, text=marker.text)
+        await self._act(user, None, text="/list my errands: clear")
+
+    async def undo(self):
+        """Takes back a clearing, whatever has been erased since. Its answer quotes the items, wherever it is asked."""
+        user, room = self._somewhere()
+        person = await self.talk.person(user)
+        step = await self.talk.kith.get(UndoService).last_step(await self.talk.context(user)) if person else []
+        if not step or any((entry.kind, entry.action) != ("list_item", "remove") for entry in step):
+            return await self.clear_own_list()
+        return await self._act(user, room, text="/undo")
 
     async def move_reminder(self):
         """Someone else's entry in the journal holds the reminder as it was and as it is."""

@@ -6,7 +6,6 @@ from bot.core.event_bus import EventBus
 from bot.core.events import TimezoneChanged
 from bot.core.identity.repository import PersonRepository
 from bot.core.turn import Turn
-from bot.core.undo import note_change
 
 
 @dataclass
@@ -14,9 +13,8 @@ class TimezoneService:
     people: PersonRepository
     events: EventBus
 
-    async def change(self, turn: Turn, zone: str) -> Turn:
+    async def change(self, turn: Turn, zone: str | None) -> Turn:
         """Returns the turn in the new zone. Call it in a transaction, after saying `zone_set`: features add to that."""
-        turn = replace(turn, person=await self.people.update(turn.person, zone=zone))
-        note_change(turn)
-        await self.events.publish(TimezoneChanged(turn))
+        earlier, turn = turn.person.zone, replace(turn, person=await self.people.update(turn.person, zone=zone))
+        await self.events.publish(TimezoneChanged(turn, earlier))
         return turn

@@ -25,6 +25,8 @@ from memory import Change, Fact, RoomRules, Scope
 from memory.memory import Memory
 from memory.types import TRACKED
 
+ORDER = "order"  # Under this key, an entry's `after` has the change's place in the memory library's own journal.
+
 
 class FactVersion(BaseModel):
     """What the journal keeps of a fact. The rest stays in the fact's own history."""
@@ -32,12 +34,6 @@ class FactVersion(BaseModel):
     version: str
     text: str
     pinned: bool = False
-
-
-class FactChange(FactVersion):
-    """The `after` of the entry that takes a change back. It points into the memory library's own journal."""
-
-    order: int
 
 
 def as_thing(fact: Fact, room: str, maker: str | None) -> SharedThing:
@@ -96,9 +92,13 @@ class SharedFacts:
         if (order := await self.memory.facts.order_of(turn.person.id, change)) is None:
             first = replace(first, reverter=IRREVERSIBLE)
         else:
-            version = first.after or FactVersion(version="", text="")
-            first = replace(first, after=FactChange(**version.model_dump(), order=order), reverter="fact")
+            first = _pointing_to(first, order)
         await self.shared.record(turn, first, *(replace(each, reverter="") for each in others))
+
+    async def record_privately(self, turn: Turn, change: Change) -> None:
+        """Makes a change undoable that its room's journal shows in another way."""
+        if order := await self.memory.facts.order_of(turn.person.id, change):
+            await self.shared.record(turn, _pointing_to(ThingChange(private_thing("fact"), "change"), order))
 
     async def record_in(
         self,
@@ -108,10 +108,11 @@ class SharedFacts:
         new: Fact | None,
         action: ChangeAction | None = None,
         now: str = "",
+        reverter: str = "",
     ) -> None:
-        """Both versions must be given as the room sees them. The caller records what takes the change back."""
+        """Both versions must be given as the room sees them."""
         change = await self._change_in(turn, room, old, new, action, now)
-        await self.shared.record(turn, replace(change, reverter=""))
+        await self.shared.record(turn, replace(change, reverter=reverter))
 
     async def _change_in(
         self, turn: Turn, room: str, old: Fact | None, new: Fact | None, action: ChangeAction | None, now: str = ""
@@ -138,6 +139,10 @@ class SharedFacts:
         if fact.kind != "commitment":
             return fact.person
         return (await self.memory.tracked.versions(Scope(fact.person, room), [fact.id]) or [fact])[0].person
+
+
+def _pointing_to(change: ThingChange, order: int) -> ThingChange:
+    return replace(change, after={**dict(change.after or {}), ORDER: order}, reverter="fact")
 
 
 def _is_owners_progress(person: str, old: Fact, new: Fact) -> bool:

@@ -1,6 +1,6 @@
 """A change to a shared thing: as it is proposed, denied, requested and recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -18,6 +18,8 @@ ChangeAction = Literal[
     "add", "add_to", "take_from", "change", "reword", "move", "skip", "finish", "remove", "clear", "erase",
     "restore", "lock", "unlock", "hand_over", "undo",
 ]  # fmt: skip
+
+Fields = Mapping[str, Any]  # These are a setting's values, as JSON has them.
 
 PRIVATE = ""  # This is the `room` of a thing that is one person's own.
 IRREVERSIBLE = "irreversible"  # No reverter has this name.
@@ -43,8 +45,8 @@ class ThingChange:
 
     thing: SharedThing  # It is described as it was before the change, unless it is new.
     action: ChangeAction
-    before: BaseModel | None = None
-    after: BaseModel | None = None
+    before: BaseModel | Fields | None = None
+    after: BaseModel | Fields | None = None
     now: str = ""  # This tells a reader what the thing has become.
     is_routine: bool = False  # The maker is not told of it, as when an item is ticked off.
     names: Sequence[str] = ()  # These are the ids of the people whom `now` names, so that their erasure reaches it.

@@ -11,7 +11,8 @@
 
        container[Reverters]["watch"] = RecordReverter(watches, then=service.resume, ignored={"checked_at"})
 
-   Anything else subclasses `Reverter`. A change may name another reverter than its kind's, in `ThingChange.reverter`.
+   A setting is recorded with `record_fields`, and has a `FieldReverter(read, write)`. Anything else subclasses
+   `Reverter`. A change may name another reverter than its kind's, in `ThingChange.reverter`.
 
 3. Give the confirmation of a destructive change its Undo button: `Reply(text, undoable=True)`.
 
@@ -30,8 +31,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, Protocol, TypeVar
 
+from bot.core.ports import SharedThing
 from bot.core.replies import Reply
-from bot.core.services.shared.models import JournalEntry
+from bot.core.services.shared.models import Fields, JournalEntry
 from bot.core.turn import Turn
 from bot.infra.owned import DERIVED_FROM, Owned
 
@@ -42,7 +44,7 @@ _Key = tuple[str, str]  # These are a record's person and its id.
 class ChangedSince(Exception):
     """The thing is no longer as the entry left it, so undoing that would lose a later change."""
 
-    def __init__(self, entry: JournalEntry) -> None:
+    def __init__(self, entry: JournalEntry | None = None) -> None:
         self.entry = entry
 
 
@@ -71,6 +73,28 @@ class Reverters(dict[str, Reverter]):
 
     def __init__(self) -> None:
         super().__init__()
+
+
+@dataclass
+class FieldReverter(Reverter):
+    """Puts back the fields that a change set. `read` returns them as they are now, and `write` gets them all."""
+
+    read: Callable[[Turn, SharedThing], Awaitable[Fields]]
+    write: Callable[[Turn, SharedThing, Fields], Awaitable[object]]
+    for_admins: bool = False
+
+    async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
+        reverted = []
+        for entry in entries:
+            assert entry.thing
+            current, before, after = await self.read(turn, entry.thing), entry.before or {}, entry.after or {}
+            if before.items() <= current.items():
+                continue
+            if not after.items() <= current.items():
+                raise ChangedSince(entry)
+            await self.write(turn, entry.thing, {**current, **before})
+            reverted.append(entry)
+        return Reversal(reverted)
 
 
 class Records(Protocol[R]):

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Any
+
+from pydantic import BaseModel
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Person, Room
@@ -22,6 +25,7 @@ from bot.core.services.shared.models import (
     IRREVERSIBLE,
     ChangeRequest,
     Denial,
+    Fields,
     JournalEntry,
     ProposedChange,
     ThingChange,
@@ -152,9 +156,25 @@ class SharedThingService:
             await self.tell(turn, maker, room, theirs)
         return entries
 
-    async def record_irreversible(self, turn: Turn, kind: str, title: str = "") -> None:
+    async def has_recorded(self, turn: Turn, thing: SharedThing) -> bool:
+        """Whether this request has changed the thing already, as in an attempt that was interrupted."""
+        return any(entry.key == thing.key for entry in await self.journal.of_step(turn.person.id, turn.step))
+
+    async def record_fields(self, turn: Turn, thing: SharedThing, before: Fields, after: Fields, now: str = "") -> None:
+        """Records those fields of a setting that have changed, if any has."""
+        if changed := [name for name in after if after[name] != before[name]]:
+            old, new = ({name: fields[name] for name in changed} for fields in (before, after))
+            await self.record(turn, ThingChange(thing, "change", old, new, now))
+
+    async def record_irreversible(self, turn: Turn, kind: str) -> None:
         """Records an act that cannot be taken back, so that /undo names it and does not reach past it unasked."""
-        await self.record(turn, ThingChange(private_thing(kind, title=title), "add", reverter=IRREVERSIBLE))
+        await self.record(turn, ThingChange(private_thing(kind), "add", reverter=IRREVERSIBLE))
+
+    async def set_lock(self, turn: Turn, thing: SharedThing, *, locked: bool) -> None:
+        """The caller checks that the person is an admin."""
+        if await self.locks.switch(thing, locked=locked):
+            before, after = {"locked": not locked}, {"locked": locked}
+            await self.record(turn, ThingChange(thing, "lock" if locked else "unlock", before, after, reverter="lock"))
 
     async def tell(self, turn: Turn, person: str, room_id: str, entries: Sequence[JournalEntry]) -> None:
         """Tells a member of changes to their things, unless they made or approved them."""
@@ -163,7 +183,8 @@ class SharedThingService:
             return
         maker, room = await self.people.get(person), await self.rooms.get(room_id)
         if maker and room and maker.id not in knows and await self._is_present(maker, room):
-            can_undo = any(entry.step and entry.reverter in self.reverters for entry in entries)
+            reverters = [self.reverters.get(entry.reverter) for entry in entries if entry.step]
+            can_undo = any(reverter and not reverter.for_admins for reverter in reverters)
             notifications.tell_maker(turn, maker, room, entries, with_undo=can_undo and not room.is_moderated)
 
     async def _ruling(self, member: Person, thing: SharedThing, room: Room) -> Ruling:
@@ -253,6 +274,9 @@ def _entry(turn: Turn, change: ThingChange, earlier: set[str], order: int) -> Jo
     entry.shown = list(dict.fromkeys(id for state in states for id in state.shown))
     entry.contributors = sorted({*earlier, *change.names, *filter(None, [thing.maker])} - {turn.person.id})
     entry.thing, entry.now = thing, change.now
-    entry.before = change.before.model_dump(mode="json") if change.before else None
-    entry.after = change.after.model_dump(mode="json") if change.after else None
+    entry.before, entry.after = _as_json(change.before), _as_json(change.after)
     return entry
+
+
+def _as_json(state: BaseModel | Fields | None) -> dict[str, Any] | None:
+    return state.model_dump(mode="json") if isinstance(state, BaseModel) else dict(state) if state else None

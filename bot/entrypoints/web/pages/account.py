@@ -67,7 +67,7 @@ async def account(visit: VisitorOrLeaver) -> Response:
 
 @router.post("/account/language")
 async def choose_language(visit: VisitorOrLeaver, language: Annotated[Language, Form()]) -> Response:
-    person = await visit.get(ProfileService).set_language(visit.user.person, language)
+    person = await visit.run(lambda turn: visit.get(ProfileService).set_language(turn, language))
     return await visit.confirm("/account", language_set(visit.user, person))
 
 

@@ -98,10 +98,15 @@ async def save_edit(
         response = await visit.page("editor", page=page, base=base, text=text, clash=[], refusal=refusal)
         response.status_code = 413
         return response
-    clashing = await visit.get(FolderService).save_from_web(visit.user, path, base, remove_clash_marks(text))
+    folders, typed = visit.get(FolderService), remove_clash_marks(text)
+    clashing = await visit.run(lambda turn: folders.save_from_web(turn, path, base, typed))
     stored = await visit.memory.pages.get(visit.scope, path)
     if clashing is None:
-        return await visit.go(f"/pages/{quote(path)}" if stored else "/library", visit.t("web.saved"))
+        return await visit.go(
+            f"/pages/{quote(path)}" if stored else "/library",
+            visit.t("web.saved"),
+            undoable=stored != page and bool(stored or page.lines),
+        )
     page = stored or Page(path=path)
     clash = difference(page.with_lines(lines_of(base)), page) or [""]
     text = await mark_clashes(visit, path, clashing)

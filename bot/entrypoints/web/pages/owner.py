@@ -69,7 +69,7 @@ async def overview(visit: Owner) -> Response:
 
 @router.post("/invitations")
 async def invite(visit: Owner, revoke: Annotated[bool, Form()] = False) -> Response:
-    done = await visit.get(AccountService).set_access(visit.user, "person", admitted=not revoke)
+    done = await visit.run(lambda turn: visit.get(AccountService).set_access(turn, "person", admitted=not revoke))
     return await visit.confirm("/owner", admission(visit.user, done))
 
 
@@ -78,5 +78,5 @@ async def admit_or_remove(visit: Owner, id: str, removed: Annotated[bool, Form()
     person = await visit.get(PersonRepository).get(id)
     if person is None or person.is_owner(visit.user.settings.owners):
         raise HTTPException(404)
-    await visit.get(AccountService).set_removed(person, removed)
+    await visit.run(lambda turn: visit.get(AccountService).set_removed_by_owner(turn, person, removed))
     return await visit.go("/owner", visit.t("web.shut_out" if removed else "web.let_in", name=person.name))

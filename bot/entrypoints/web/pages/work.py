@@ -1,14 +1,19 @@
-"""What Kith has proposed, and the tasks that it has worked on."""
+"""What Kith has proposed, the tasks that it has worked on, and the Undo button."""
 
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, HTTPException, Response
 
+from bot.core.payloads import UndoChange
 from bot.entrypoints.web.visit import Visit, Visitor
 from bot.features.proactive import formatting as nudge_formatting
 from bot.features.proactive.models import NudgeDecision
 from bot.features.proactive.repository import NudgeRepository
 from bot.features.proactive.service import NudgeService
+from bot.features.undo.formatting import refusal
+from bot.features.undo.handlers import UndoHandlers
+from bot.features.undo.models import UndoRefused
 from bot.runtime.agent import reports
 from bot.runtime.agent.models import OPEN, Task
 from bot.runtime.agent.repository import TaskRepository
@@ -32,6 +37,17 @@ async def decide(visit: Visitor, id: str, decision: Annotated[NudgeDecision, For
         raise HTTPException(404)
     outcome = await visit.run(lambda turn: visit.get(NudgeService).decide(turn, id, decision))
     return await visit.confirm("/tasks", *nudge_formatting.decided(visit.user, outcome))
+
+
+@router.post("/undo")
+async def undo(
+    visit: Visitor, step: Annotated[str, Form()], back_to: Annotated[str, Form(pattern=r"^/($|\w)")]
+) -> Response:
+    try:
+        _, replies = await visit.run(lambda turn: visit.get(UndoHandlers).take_back(turn, UndoChange(step=step)))
+    except UndoRefused as refused:
+        replies = [refusal(visit.user, refused, goes_on=False)]
+    return await visit.confirm(quote(back_to), *replies)
 
 
 @router.get("/tasks/{id}")

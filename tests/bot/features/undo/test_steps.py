@@ -27,22 +27,40 @@ async def test_all_that_one_turn_cancelled_comes_back_but_only_for_a_day(offline
         assert (await offline("/undo")).reminders == after
 
 
-async def test_undo_stops_at_a_change_of_any_other_kind(talk, model):
-    await talk("/remind tomorrow at 9 call mum")
-    model.chat = [call("write_note", title="Trip", text="by car"), "Noted."]
-    for number, change in enumerate(
-        [
-            "/reminders move mum to 10",
-            "/wiki note Keys: under the mat",
-            "/timezone Tokyo",
-            "/quiet",
-            "note it",
-        ]
-    ):
-        await talk(f"/remember Locker {number} is mine")
-        await talk(change)
-        refused = await talk("/undo")
-        assert "can't undo" in refused.text and list(refused.facts.values()) == ["current"] * (number + 1), change
+async def test_facts_are_in_one_order_with_all_other_changes(offline):
+    for change in ("/remember Spind 7 ist meiner", "/timezone Tokyo", "/remember 我养蜜蜂", "/wiki note Keys: mat"):
+        await offline(change)
+    for undone in ("the note “Keys”", "Taken back: 我养蜜蜂", "your time zone", "Taken back: Spind 7", "no change of yours"):
+        assert undone in (await offline("/undo")).text
+
+
+async def test_what_cannot_be_undone_is_named_and_the_next_undo_goes_on(offline):
+    await offline.room("family", "ana", "ben")
+    await offline("/list add Äpfel, Birnen", room="family")
+    await offline("/remember I keep bees")
+    await offline.press((await offline("/forget bees")).buttons[0])
+    await offline("/tell ben dinner is ready")
+    for named in ("can't undo a message that has been sent", "can't undo an erasure", "erased"):
+        assert named in (await offline("/undo")).text
+        assert "Äpfel" in (await offline("/list", room="family")).text
+    assert "you added the list item “Birnen”" in (await offline("/undo")).text
+
+
+async def test_a_fact_that_was_only_learned_waits_behind_the_persons_changes(talk, model):
+    learns(model, bees={})
+    await talk("/list add milk")
+    assert (await talk("I keep bees now.")).facts
+    assert "milk" in (await talk("/undo")).text
+    assert (await talk("/undo")).text == "Taken back: I keep bees now."
+
+
+async def test_a_retracted_fact_comes_back_by_its_button_after_later_changes(offline):
+    await offline("/remember Oma nimmt Ramipril")
+    await offline("/retract Oma nimmt Ramipril")
+    await offline("/remember I keep bees")
+    assert set((await offline.press("Undo")).facts.values()) == {"current"}
+    assert "used already" in (await offline.press("Undo")).text
+    assert (await offline("/undo")).text == "Taken back: I keep bees"
 
 
 async def test_looking_at_things_is_no_change(offline):
