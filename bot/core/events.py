@@ -132,6 +132,7 @@ class DataRemoved(TransactionalEvent):
     """Something was erased or moved to another person, so copies outside the database are out of date."""
 
     people: Sequence[str]  # These are the people whose data it was.
+    rooms: Sequence[str] = ()  # These rooms may have held some of it.
 
 
 @dataclass(frozen=True)

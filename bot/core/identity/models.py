@@ -56,6 +56,7 @@ class Person(BaseModel, frozen=True):
     chat_of: Mapping[str, str] = {}  # It maps each account's key to the key of its private chat.
     open_questions: Sequence[OpenQuestion] = []  # The oldest is first.
     last_change: LastChange | None = None
+    lists_revision: str = ""  # It changes with the names of their lists, which clears every process's cache.
     preferences: Mapping[str, Any] = {}  # Each feature keeps its settings under a key of its own.
 
     @classmethod
@@ -114,6 +115,7 @@ class Room(BaseModel, frozen=True):
     admins: Sequence[str] = []  # These are the ids of the people whom an admin has named as admins too.
     banned: Sequence[str] = []  # Kith ignores these accounts here. They are hashed, and outlive an erasure.
     shares_history: bool = False  # An admin lets newcomers have earlier talk, although the platform hides it.
+    lists_revision: str = ""  # It is as for a `Person`.
     # The rest is what Kith has last heard from the platform.
     reader_count: int = 0
     shows_history: bool = True

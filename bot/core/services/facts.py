@@ -63,7 +63,7 @@ class FactAnnouncer:
             owner_turn = replace(turn, work=await turn.work.for_open_transaction()).for_person(person)
             in_this_room = change.room is not None and change.room == turn.scope.room
             is_silent = in_this_room and change.overheard
-            if not asked:
+            if turn.cause == "talk":
                 owner_turn = await self._for_learned(owner_turn, change)
             audience = owner_turn if in_this_room and not is_silent else owner_turn.in_private_chat()
             if change.offers and change.new and change.old and not change.question:

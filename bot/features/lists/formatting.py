@@ -73,7 +73,9 @@ def which_list(turn: Turn, lists: Sequence[NamedList], action: ListAction, texts
     wording = "lists.elsewhere" if lists[0].is_from_elsewhere else "lists.which_name" if by_name else "lists.which"
     text = turn.t(wording, name=lists[0].name, items=", ".join(texts) or turn.t("lists.everything"))
     cancel = [Choice(turn.t("turn.cancel"), Dismiss())] if by_name else []
-    return Question(text, sources, choices=[*(Choice(label(each), payload(each)) for each in lists), *cancel])
+    choices = [Choice(label(each), payload(each)) for each in lists[: _MOST_BUTTONS - 1]]
+    more = turn.t("lists.more_lists", count=len(lists) - len(choices)) if len(lists) > len(choices) else None
+    return Question(paragraphs(text, more), sources, choices=[*choices, *cancel])
 
 
 def changed(user: UserContext, change: ListChange, *, with_undo: bool = True) -> list[Reply]:

@@ -1,14 +1,15 @@
 """Registers the lists feature."""
 
-from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
+from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority, Subscription
+from bot.core.events import DataRemoved
 from bot.core.ports import Handover, ThingSource
 from bot.core.services.shared.followers import FollowerSources
-from bot.core.services.shared.reverters import RecordReverter, Reverters
+from bot.core.services.shared.reverters import Reverters
 from bot.features.lists.followers import ListFollowers
 from bot.features.lists.handlers import LIST_PHRASES, ONLY_A_NAME, ListHandlers
 from bot.features.lists.models import ChangeOneList, ClearItems, TickItem
-from bot.features.lists.repository import LIST_ITEMS, ListRepository
-from bot.features.lists.service import ListService
+from bot.features.lists.repository import LIST_ITEMS
+from bot.features.lists.service import ListReverter, ListService
 from bot.features.lists.things import ListThings
 from bot.features.lists.tools import ListTools
 
@@ -17,7 +18,7 @@ def create(container: Container) -> Plugin:
     service, handlers, tools = container[ListService], container[ListHandlers], container[ListTools].all()
     things = container[ListThings]
     container[FollowerSources].by_kind["list_item"] = container[ListFollowers]
-    container[Reverters]["list_item"] = RecordReverter(container[ListRepository], then=service.fit_back)
+    container[Reverters]["list_item"] = container[ListReverter]
     return Plugin(
         commands=[
             ChatCommand(
@@ -32,6 +33,8 @@ def create(container: Container) -> Plugin:
         ],
         actions=[Handler(kind, handlers.press, atomic=False) for kind in (ChangeOneList, ClearItems, TickItem)],
         tools=lambda _: tools,
+        prompt=service.names.sections,
+        subscriptions=[Subscription(DataRemoved, service.names.forget)],
         shared_things=ThingSource(things.find, Handover(things.items_in, things.give)),
         personal_data=[
             PersonalData(

@@ -12,7 +12,8 @@ from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.followers import Following
-from bot.core.services.shared.models import ChangeAction, Denial, ProposedChange, ThingChange
+from bot.core.services.shared.models import ChangeAction, Denial, JournalEntry, ProposedChange, ThingChange
+from bot.core.services.shared.reverters import RecordReverter, Reversal, Reverter
 from bot.core.services.shared.service import SharedThingService
 from bot.core.turn import NotAllowed
 from bot.features.lists.models import (
@@ -28,6 +29,7 @@ from bot.features.lists.models import (
     UnclearItem,
 )
 from bot.features.lists.naming import LONGEST_NAME, list_key, resolve_in_private, resolve_in_room, with_name
+from bot.features.lists.prompt import ListNames
 from bot.features.lists.repository import ListRepository
 from bot.features.lists.things import item_thing, list_thing
 from memory import Scope
@@ -45,6 +47,7 @@ class ListService:
     following: Following
     rooms: RoomRepository
     memory: Memory
+    names: ListNames
 
     async def visible_to(self, user: UserContext) -> list[NamedList]:
         """Returns the lists of every room that this place may use, its own first."""
@@ -83,6 +86,25 @@ class ListService:
         rooms = await self.membership.rooms_here(user)
         ids = {None, *(room.id for room in rooms)}
         return resolve_in_private(words, whose, [each for each in lists if each.room_id in ids], rooms)
+
+    async def with_other_lists(
+        self, user: UserContext, meant: list[NamedList], *, same_holder: bool
+    ) -> list[NamedList]:
+        """If none of the lists exists yet, adds the existing ones to them, as guesses to ask about."""
+        visible = await self.visible_to(user)
+        existing = {(each.room_id, list_key(each.name)) for each in visible}
+        meant_keys = [(each.room_id, list_key(each.name)) for each in meant]
+        if meant[0].is_from_elsewhere or any(
+            key in existing for key, each in zip(meant_keys, meant, strict=True) if not each.is_a_guess
+        ):
+            return meant
+        others = [
+            replace(each, is_a_guess=True)
+            for each in visible
+            if (each.room_id, list_key(each.name)) not in meant_keys
+            if not same_holder or each.room_id in {room for room, _ in meant_keys}
+        ]
+        return [*meant, *others]
 
     async def named(self, user: UserContext, words: str) -> list[NamedList]:
         """Returns the existing lists that a name may mean, to read them."""
@@ -159,6 +181,8 @@ class ListService:
         ]
         for item in new:
             await self.items.save(item)
+        if new and not listed:
+            await self.names.note_changed(turn.person.id, target.room_id)
         await self.shared.record(turn, *(ThingChange(item_thing(item), "add", after=item) for item in new))
         return ListChange(target, "full" if len(new) < len(wanted) else "add" if new else "unchanged", new, sources)
 
@@ -172,8 +196,11 @@ class ListService:
         action: ChangeAction = "remove" if clears else "finish"
         changes = [ThingChange(item_thing(item), action, item, is_routine=not clears) for item in gone]
         await self.shared.record(turn, *changes)
-        if (room := target.room_id) and gone and all(item in gone for item in _items_on(target, items)):
-            await self.items.save(ListItem(person=turn.person.id, room=room, name=target.name, text=""))
+        if gone and all(item in gone for item in _items_on(target, items)):
+            if room := target.room_id:
+                await self.items.save(ListItem(person=turn.person.id, room=room, name=target.name, text=""))
+            else:
+                await self.names.note_changed(turn.person.id, None)
         return gone, denials
 
     async def _removable(
@@ -226,6 +253,7 @@ class ListService:
         if is_known or await self.memory.log.any_erased(user.scope, item.derived_from):
             return False
         await self.items.save(item)
+        await self.names.note_changed(item.person, None)
         return True
 
     async def _holders(self, user: UserContext) -> dict[str | None, Room | None]:
@@ -255,3 +283,12 @@ def lists_containing(lists: Sequence[NamedList], texts: Sequence[str], here: Roo
     items = [item for each in lists for item in each.items]
     matching_ids = {item.id for text in texts for item in _items_named(text, items).candidates}
     return [each for each in lists if any(item.id in matching_ids for item in each.items)]
+
+
+@dataclass
+class ListReverter(Reverter):
+    service: ListService
+
+    async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
+        await self.service.names.note_changed(turn.person.id, turn.scope.room)
+        return await RecordReverter(self.service.items, then=self.service.fit_back).revert(turn, entries)

@@ -8,13 +8,14 @@ from pydantic import Field
 from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, tool
 from bot.core.tools import records_in_parts
 from bot.features.lists import formatting
+from bot.features.lists.models import ListAction
 from bot.features.lists.service import ListService, lists_containing
 
 
 class ChangeList(ToolInput):
-    """Kith asks if several lists fit."""
+    """Kith asks if unsure."""
 
-    action: Literal["add", "remove"]
+    action: Literal["add", "remove", "create"]
     items: list[str]
     name: str = ""
     whose: str = Field("", description='Only if they said: "mine", or a room')
@@ -64,13 +65,16 @@ class ListTools:
             among = lists if given.name else await self.service.visible_to(turn)
             among = [each for each in among if not given.whose or each.room in [candidate.room for candidate in lists]]
             lists = lists_containing(among, given.items, turn.room) or lists[:1]
-        elif len(lists) == 1 and lists[0].room and not turn.room:
+        elif given.action == "add":  # A model may have translated a list's name, so a new name is asked about.
+            lists = await self.service.with_other_lists(turn, lists, same_holder=bool(given.whose))
+        action: ListAction = "remove" if given.action == "remove" else "add"
+        if action == "add" and len(lists) == 1 and lists[0].room and not turn.room:
             call.require_approval_unless_said(*given.items)
 
         async def change() -> ToolResult:
             if len(lists) > 1 or lists[0].is_a_guess:
-                return call.show(formatting.which_list(turn, lists, given.action, given.items))
-            result = await self.service.change(turn, lists[0], given.action, given.items)
+                return call.show(formatting.which_list(turn, lists, action, given.items))
+            result = await self.service.change(turn, lists[0], action, given.items)
             return call.show_all(formatting.changed(turn, result))
 
         return await call.commit(change)

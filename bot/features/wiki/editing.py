@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.core import Scheduler, Turn, UserContext
 from bot.core.ports import SkillDescriptions
@@ -72,7 +72,7 @@ class EditService:
         revisions = await self.memory.pages.commit(user.scope, [saved.model_copy(update={"about": about})], reason)
         if page.kind in ("wiki", "memory", "note"):
             for index, fact in corrected.items():
-                job = LearnEdit(entry=entries[index], replaces=fact)
+                job = LearnEdit(entry=entries[index], replaces=fact, is_undoing=_is_undoing(user))
                 await self.scheduler.enqueue(user.address, f"edits:{user.scope.space}", job)
             await self._learn_soon(user, [entries[index] for index in stated if index not in corrected], gone)
         return revisions
@@ -83,7 +83,7 @@ class EditService:
 
     async def correct(self, turn: Turn, edit: LearnEdit) -> None:
         """Corrects the fact whose line was reworded. If that is someone else's, the line is learned as new."""
-        announce = self.announcer.on_change(turn, asked=False)
+        announce = self.announcer.on_change(turn if edit.is_undoing else replace(turn, cause="talk"), asked=False)
         for entry in await self.memory.log.get(turn.scope, [edit.entry]):
             try:
                 with suppress(SecretRefused):
@@ -93,7 +93,7 @@ class EditService:
 
     async def learn(self, turn: Turn, job: LearnLines) -> None:
         """Learns new lines, then retracts removed ones. In this order, a fact that is restated keeps its history."""
-        announce = self.announcer.on_change(turn, asked=False)
+        announce = self.announcer.on_change(turn if job.is_undoing else replace(turn, cause="talk"), asked=False)
         if self.models.can.learn:
             try:
                 await self.memory.learn(turn.scope, _CONVERSATION, announce)
@@ -115,7 +115,7 @@ class EditService:
         await self.memory.log.set_unread(user.scope, new, unread=True)
         lane = f"edits:{user.scope.space}"
         if new or removed:
-            await self.scheduler.enqueue(user.address, lane, LearnLines(removed=removed))
+            await self.scheduler.enqueue(user.address, lane, LearnLines(removed=removed, is_undoing=_is_undoing(user)))
         if new and not self.models.can.learn:
             await self._learn_later(user)
 
@@ -131,3 +131,7 @@ class EditService:
         ids = {source.entry for version in versions for source in version.sources}
         is_only_typed = len(await self.typed_entries(user, ids)) == len(ids)
         return is_only_typed and not await self.memory.pages.some(user.scope, [], ids)
+
+
+def _is_undoing(user: UserContext) -> bool:
+    return isinstance(user, Turn) and user.cause == "undo"

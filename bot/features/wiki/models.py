@@ -67,6 +67,7 @@ class LearnEdit(Payload):
 
     entry: str  # This log entry holds the edited line.
     replaces: str | None  # The line used to state this fact.
+    is_undoing: bool = False  # It follows from an /undo, so a further /undo must not take it back.
 
 
 class LearnLines(Payload):
@@ -74,6 +75,7 @@ class LearnLines(Payload):
 
     removed: list[str] = []  # These log entries are typed lines that have left their page.
     waits: bool = False  # The job waits until Kith has a model.
+    is_undoing: bool = False  # It is as for `LearnEdit`.
 
 
 class ReportEdit(Payload):

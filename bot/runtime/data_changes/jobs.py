@@ -87,7 +87,7 @@ class DataChangeJobs:
         async def finish() -> None:
             await self.holds.release(change.hold)
             await self.notes.ledger.mark_applied(change.hold)
-            await self.events.publish(DataRemoved(hold.people))
+            await self.events.publish(DataRemoved(hold.people, hold.rooms))
             for message in change.when_done:
                 await self.outbox.post(message)
             for message in change.back_to:

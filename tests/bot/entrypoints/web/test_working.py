@@ -269,8 +269,20 @@ async def test_undo_in_the_chat_follows_what_was_done_on_the_page(web):
     assert list((await web.talk("/undo")).reminders) == ["book the vet"]
     await web.talk("/remember I keep newts")
     await ana.submit("/notes", title="Haus", text="Müll am Montag")
-    refused = await web.talk("/undo")
-    assert "can't undo" in refused.text and set(refused.facts.values()) == {"current"}
+    undone = await web.talk("/undo")
+    assert "the note “Haus”" in undone.text and set(undone.facts.values()) == {"current"}
+
+
+async def test_the_page_offers_to_undo_what_it_has_removed(web):
+    await web.talk("/list add Äpfel, jalapeños")
+    ana = await web.signed_in()
+    ticked = await ana.submit("/lists", name="to-do", text="Äpfel", action="remove")
+    step = re.search(r'name="step" value="([^"]+)"', ticked.text)[1]
+    await web.talk("/list add Brot")
+    undone = await ana.submit("/undo", step=step, back_to="/rooms")
+    assert "Undone: you ticked off the list item “Äpfel”" in undone.text and 'name="step"' not in undone.text
+    assert "undone already" in (await ana.submit("/undo", step=step, back_to="/rooms")).text
+    assert all(item in (await web.talk("/list")).text for item in ("Äpfel", "jalapeños", "Brot"))
 
 
 async def test_the_agenda_names_another_zone_and_reads_a_new_time_in_its_own(web):

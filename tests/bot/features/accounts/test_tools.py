@@ -68,7 +68,7 @@ async def test_each_step_of_a_task_sees_what_the_one_before_it_changed(start, mo
     await talk.wait(minutes=5)
     model.chat = [call("set_name", name="Bob", more=True), call("undo", more=False)]
     report = await talk("call me Bob. No, undo that")
-    assert ("can't undo" in report.text, report.facts) == (True, {"I keep ferrets": "current"})
+    assert ((await talk.person()).name, report.facts) == ("ana", {"I keep ferrets": "current"})
 
 
 async def test_a_scheduled_task_changes_no_setting(talk, model):

@@ -5,10 +5,10 @@ import pytest
 from bot.infra.jobs import JOBS
 
 ROOM = "family"
-RECORDS = "list_items watches blocks room_digests weekly_summaries sealed_values locks budget".split()
+RECORDS = ["list_items", "watches", "blocks", "room_digests", "weekly_summaries", "sealed_values", "locks", "budget"]
 SETTINGS = {
-    "people": "name zone language not_overheard removed".split(),
-    "rooms": "admitted listening retention_hours moderated admins banned shares_history".split(),
+    "people": ["name", "zone", "language", "not_overheard", "removed"],
+    "rooms": ["admitted", "listening", "retention_hours", "moderated", "admins", "banned", "shares_history"],
     "documents": ["title", "version", "replaced_at"],
 }
 
@@ -91,7 +91,10 @@ async def state(talk):
     found["facts"] = sorted([(row["space"], row["text"], row["status"], row["pinned"]) async for row in facts])
     ana = await talk.context()
     usual = {"silent": False, "quiet_from": "22:00:00", "quiet_until": "08:00:00", "digest_at": None}
-    found["preferences"] = usual | ana.person.preferences.get("manners", {}), ana.person.preferences.get("voice", "auto")
+    found["preferences"] = (
+        usual | ana.person.preferences.get("manners", {}),
+        ana.person.preferences.get("voice", "auto"),
+    )
     return found
 
 
@@ -145,7 +148,12 @@ async def test_a_shared_fact_leaves_the_room_again_with_all_its_words(home):
 
 
 async def test_a_hand_over_is_given_back(home):
-    for change in ("/list add Äpfel", "/todo add mow the lawn", "/decisions add venue: the mill", "/wiki note Wifi: ask"):
+    for change in (
+        "/list add Äpfel",
+        "/todo add mow the lawn",
+        "/decisions add venue: the mill",
+        "/wiki note Wifi: ask",
+    ):
         await home(change, "ben", room=ROOM)
     await home("/handover ben to cy", room=ROOM)
     await home.press(0)
@@ -165,7 +173,7 @@ async def test_only_an_admin_takes_back_an_admins_change(home):
 
 async def test_a_document_is_unfiled_unversioned_and_unsaved(home, tmp_path, everything_stored):
     earlier = []
-    text = "The school trip to Köln leaves on Monday at nine.\n\nBring a packed lunch and a raincoat.\n\nIt costs {} euros."
+    text = "The school trip to Köln is on Monday.\n\nBring a packed lunch and a raincoat.\n\nIt costs {} euros."
     for price in (12, 15):
         (tmp_path / "letter.txt").write_text(text.format(price), encoding="utf-8")
         earlier.append(await state(home))

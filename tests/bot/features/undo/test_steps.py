@@ -1,7 +1,11 @@
 """/undo takes back the last change, or says that it cannot. It never takes something older in its place."""
 
+import zipfile
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
+from bot.features.transfer.exporter import Exporter
 from tests.stand_ins.model import call
 from tests.talking import learns
 
@@ -30,7 +34,13 @@ async def test_all_that_one_turn_cancelled_comes_back_but_only_for_a_day(offline
 async def test_facts_are_in_one_order_with_all_other_changes(offline):
     for change in ("/remember Spind 7 ist meiner", "/timezone Tokyo", "/remember 我养蜜蜂", "/wiki note Keys: mat"):
         await offline(change)
-    for undone in ("the note “Keys”", "Taken back: 我养蜜蜂", "your time zone", "Taken back: Spind 7", "no change of yours"):
+    for undone in (
+        "the note “Keys”",
+        "Taken back: 我养蜜蜂",
+        "your time zone",
+        "Taken back: Spind 7",
+        "no change of yours",
+    ):
         assert undone in (await offline("/undo")).text
 
 
@@ -108,3 +118,17 @@ async def test_undoing_what_settled_a_question_asks_it_again(talk, model):
     assert "Which is right?" in undone.text
     assert sorted(undone.facts.values()) == ["disputed", "disputed", "retracted"]
     assert (await talk.press("The old one")).facts["Warfarin is at 20:00."] == "current"
+
+
+async def test_an_export_has_the_private_entries_and_an_import_makes_none_undoable(offline, tmp_path):
+    await offline("/list add azafrán")
+    await offline("/list to-do: clear")
+    entry = await offline.store.database.shared_changes.find_one()
+    assert entry["room"] is None and 29 < (entry["purge_at"] - datetime.now(UTC)) / timedelta(days=1) <= 30
+    [path] = await offline.kith.get(Exporter).export(await offline.context(), tmp_path)
+    with zipfile.ZipFile(path) as archive:
+        lines = [line for name in archive.namelist() for line in archive.read(name).decode().splitlines()]
+    assert sum("shared_changes" in line and "azafr" in line for line in lines) == 2
+    await offline(user="ben", file=path)
+    await offline("/undo", "ben")
+    assert "azafrán" not in (await offline("/undo", "ben")).text + (await offline("/list", "ben")).text

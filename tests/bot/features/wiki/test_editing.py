@@ -1,5 +1,6 @@
 import random
 
+from bot.core.turn_factory import TurnFactory
 from bot.features.wiki.folders import FolderService
 from tests.bot.features.wiki.test_wiki import folder
 from tests.talking import learns, new_messages
@@ -26,7 +27,8 @@ async def text_of(talk, path):
 
 async def save(talk, path, change):
     base = await text_of(talk, path)
-    assert await talk.kith.get(FolderService).save_from_web(await talk.context(), path, base, change(base)) is None
+    turn = talk.kith.get(TurnFactory).without_job(await talk.context())
+    assert await talk.kith.get(FolderService).save_from_web(turn, path, base, change(base)) is None
     return await talk()
 
 
@@ -100,7 +102,8 @@ async def test_a_clash_in_the_folder_keeps_both_sides_and_says_so(offline):
     await offline("/wiki note Boiler: red switch")
     file, user = folder(offline) / "notes/Boiler.md", await offline.context()
     base = file.read_text()
-    await offline.kith.get(FolderService).save_from_web(user, "notes/Boiler.md", base, base.replace("red", "blue"))
+    turn = offline.kith.get(TurnFactory).without_job(user)
+    await offline.kith.get(FolderService).save_from_web(turn, "notes/Boiler.md", base, base.replace("red", "blue"))
     file.write_text(base.replace("red", "green"))
     assert "kept both sides" in (await offline()).text
     assert file.read_text() == "# Boiler\n- green switch\n- blue switch\n"
