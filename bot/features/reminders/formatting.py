@@ -147,6 +147,12 @@ def brought_back(user: UserContext, restored: Sequence[Reminder]) -> Reply:
     )
 
 
+def undone(user: UserContext, changes: Sequence[Markup], reminder: Reminder | None, sources: Sequence[str]) -> Reply:
+    """Says what was taken back, and how the reminder stands now."""
+    lines = [user.t("reminders.undone", change=change) for change in changes]
+    return Reply(paragraphs(*lines, _with_time(user, "set_now", reminder) if reminder else None), sources)
+
+
 def confirm_cancel_all(user: UserContext, reminders: Sequence[Reminder]) -> Reply:
     if not (count := sum(bool(reminder.due_at) for reminder in reminders)):
         return Reply(user.t("reminders.none"))
@@ -223,7 +229,8 @@ def _changed(user: UserContext, changed: ReminderChanged) -> Reply:
     text = paragraphs(text, care.who_is_told(user, reminder, changed.carers))
     untrusted = reminder.person != user.person.id and not user.room
     if not isinstance(effect, MoveEffect) or effect.alternative is None:
-        return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted, describes=reminder.id)
+        undoable = key in ("cancelled", "left_rota", "skipped")
+        return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted, describes=reminder.id, undoable=undoable)
     note, label = _move_note(user, effect)
     choices = [Choice(label, _reschedule_button(reminder, effect.alternative))]
     return Question(

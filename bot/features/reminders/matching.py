@@ -10,7 +10,7 @@ from bot.features.reminders.care.choosing import is_recent
 from bot.features.reminders.care.doses import DoseService
 from bot.features.reminders.care.models import RoutineDose
 from bot.features.reminders.models import Reminder
-from bot.features.reminders.repository import CancelledReminderRepository
+from bot.features.reminders.repository import ReminderJournal
 from bot.timeparse import Cancel, Done, ReminderChange, Skip, Snooze
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, is_name_among, look_up, look_up_whole
@@ -24,7 +24,7 @@ _STILL_OPEN = timedelta(hours=24)
 @dataclass
 class ReminderMatcher:
     audience: ReminderAudience
-    cancelled: CancelledReminderRepository
+    journal: ReminderJournal
     memory: Memory
     doses: DoseService
 
@@ -106,15 +106,16 @@ class ReminderMatcher:
         if found.only and is_name_among(words, (item.text for item in visible)):
             return LookupResult(near=found.exact)
         # "Cancel the milk one" may be said twice, or by two members.
-        if found.only and (gone := await self.cancelled.recent(turn)):
-            earlier = [item for item in gone if item.touched_at >= (found.only.made_at or found.only.touched_at)]
-            return LookupResult(near=found.exact) if look_up(words, earlier, lambda item: [item.text]).exact else found
+        if found.only and (gone := await self.journal.recently_ended(turn)):
+            made_at = found.only.made_at or found.only.touched_at
+            earlier = [entry.thing.title for entry in gone if entry.thing and entry.at >= made_at]
+            return LookupResult(near=found.exact) if look_up(words, earlier, lambda text: [text]).exact else found
         return found
 
     async def _other_was_cancelled_since(self, turn: Turn, reminder: Reminder) -> bool:
         """Returns whether another reminder was cancelled after this one was discussed, so "it" may mean that one."""
         since = max(reminder.touched_at, turn.now - _UNDER_DISCUSSION)
-        return any(item.touched_at > since for item in await self.cancelled.recent(turn))
+        return any(entry.at > since for entry in await self.journal.recently_ended(turn))
 
     async def _under_discussion(self, turn: Turn, change: ReminderChange, own: list[Reminder]) -> list[Reminder]:
         """Returns the reminders under discussion, for a change that names none."""

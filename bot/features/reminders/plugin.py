@@ -3,9 +3,10 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
-from bot.core.events import ClockJumpUndone, PersonErasureStarted, TimezoneChanged, UndoRequested
+from bot.core.events import ClockJumpUndone, PersonErasureStarted, TimezoneChanged
 from bot.core.ports import CalendarImport, Handover, Reminders, ThingSource
 from bot.core.services.shared.followers import FollowerSources
+from bot.core.services.shared.reverters import Reverters
 from bot.features.reminders.care.alerts import CareAlerts
 from bot.features.reminders.care.handlers import ONLY_READS, PHRASES, CareHandlers
 from bot.features.reminders.care.models import CarersButton
@@ -44,8 +45,9 @@ from bot.features.reminders.models import (
     ZoneNeverCame,
 )
 from bot.features.reminders.port import RemindersPort
-from bot.features.reminders.repository import CANCELLED_REMINDERS, REMINDERS
+from bot.features.reminders.repository import REMINDERS
 from bot.features.reminders.restoring import RestoredReminders
+from bot.features.reminders.reverting import ReminderReverter
 from bot.features.reminders.things import ReminderThings
 from bot.features.reminders.tools import ReminderTools
 from bot.features.reminders.transfer import ReminderTransfer
@@ -60,6 +62,7 @@ def create(container: Container) -> Plugin:
     things = container[ReminderThings]
     container.provide(Reminders, container[RemindersPort])
     container.provide(CalendarImport, transfer)
+    container[Reverters]["reminder"] = container[ReminderReverter]
     container[FollowerSources].by_kind["reminder"] = container[ReminderFollowers]
     return Plugin(
         notes_own_changes=True,
@@ -110,7 +113,6 @@ def create(container: Container) -> Plugin:
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, new.zone_changed),
             Subscription(PersonErasureStarted, things.take_back_wording),
-            Subscription(UndoRequested, existing.undo),
         ],
         tools=lambda _: tools,
         shortcuts=[Hook(new.shortcut, Priority.EARLY), Hook(existing.shortcut, Priority.EARLY)],
@@ -125,6 +127,5 @@ def create(container: Container) -> Plugin:
                 restore=transfer.restore,
             ),
             PersonalData(DOSES, export_as="dose", restore=container[DoseTransfer].restore),
-            PersonalData(CANCELLED_REMINDERS, text_fields=["text"], requested=True),
         ],
     )

@@ -6,6 +6,9 @@ from datetime import datetime, timedelta
 from pymongo import IndexModel
 
 from bot.core import Person, PersonRepository, Room, Scheduler, UserContext
+from bot.core.ports import SharedThing
+from bot.core.services.shared.models import JournalEntry
+from bot.core.services.shared.repository import JournalRepository
 from bot.features.reminders.care.models import RECORD_KEPT
 from bot.features.reminders.models import Reminder, ReminderDue, SharedReminderDue
 from bot.infra.jobs import pools
@@ -20,26 +23,13 @@ def _indexes(*names: str) -> list[IndexModel]:
 
 
 REMINDERS = owned_collection("reminders", *_indexes("room", "via", "reworded_by", "carers.room"), PURGE)
-CANCELLED_REMINDERS = owned_collection("cancelled_reminders", *_indexes("room", "reworded_by"), PURGE)
-
-UNDO_WITHIN = timedelta(days=1)
 
 _KEPT_AFTER_THE_LAST = timedelta(days=30)  # Its Snooze button works for this long.
 
 
-class _Reminders(OwnedRepository[Reminder]):
-    model = Reminder
-
-    async def reworded_by(self, people: Sequence[str]) -> list[Reminder]:
-        return await self._find({"reworded_by": {"$in": list(people)}})
-
-    async def set_text(self, reminder: Reminder, text: str, reworded_by: str | None) -> None:
-        this = {"person": reminder.person, "id": reminder.id}
-        await self._documents.update_one(this, {"$set": {"text": text, "reworded_by": reworded_by}})
-
-
-class ReminderRepository(_Reminders):
+class ReminderRepository(OwnedRepository[Reminder]):
     collection = REMINDERS
+    model = Reminder
 
     def __init__(self, store: Store, scheduler: Scheduler, people: PersonRepository) -> None:
         super().__init__(store)
@@ -71,6 +61,13 @@ class ReminderRepository(_Reminders):
             return found
         linked = await self._people.get(person)
         return await super().get(linked.id, id) if linked and linked.id != person else None
+
+    async def reworded_by(self, people: Sequence[str]) -> list[Reminder]:
+        return await self._find({"reworded_by": {"$in": list(people)}})
+
+    async def set_text(self, reminder: Reminder, text: str, reworded_by: str | None) -> None:
+        this = {"person": reminder.person, "id": reminder.id}
+        await self._documents.update_one(this, {"$set": {"text": text, "reworded_by": reworded_by}})
 
     async def duplicate_of(self, reminder: Reminder) -> Reminder | None:
         """Returns the same reminder, if it was asked for earlier."""
@@ -128,15 +125,19 @@ class ReminderRepository(_Reminders):
         return [one for one in reminders if (one.person, one.room or one.shared_room) not in stopped]
 
 
-class CancelledReminderRepository(_Reminders):
-    """Copies that /undo can bring back. Each one's `touched_at` is when it was cancelled."""
+class ReminderJournal(JournalRepository):
+    """Reads what has become of reminders."""
 
-    collection = CANCELLED_REMINDERS
-
-    async def recent(self, user: UserContext) -> list[Reminder]:
-        """Returns the room's recently cancelled reminders, or in private those that the person made."""
+    async def recently_ended(self, user: UserContext) -> list[JournalEntry]:
+        """Returns the last day's endings of the room's reminders, or in private those that the person ended."""
         where = {"room": user.room.id} if user.room else {"person": user.person.id}
-        return await self._find(where | {"touched_at": {"$gt": user.now - UNDO_WITHIN}})
+        ended = {"kind": "reminder", "action": {"$in": ["remove", "finish"]}, "after": None, "is_undone": False}
+        return await self._find(where | ended | {"at": {"$gt": user.now - timedelta(days=1)}})
+
+    async def rewordings(self, thing: SharedThing, people: Sequence[str]) -> list[JournalEntry]:
+        """Returns the oldest first. A private reminder's entries are those that these people made."""
+        where = {"room": thing.room} if thing.room else {"person": {"$in": list(people)}}
+        return await self._find({**where, "key": thing.key, "action": "reword"}, sort="at")
 
 
 def _timer(reminder: Reminder) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext, note_change
+from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.questions import AnswerRouter
@@ -238,9 +238,7 @@ class ReminderService:
         if request.event and not anchor and not schedule.repeats:
             await self.anchors.anchor_to_stated(turn, reminder, request.event)
         await self.reminders.save_with_timer(reminder)
-        note_change(turn)
-        if room:
-            await self.shared.record(turn, things.addition(turn, reminder))
+        await self.shared.record(turn, things.addition(turn, reminder))
         people = [contact.person for contact in contacts]
         carers = await self.carers.named(reminder)
         for recipient in () if turn.room else other_people:

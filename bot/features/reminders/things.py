@@ -1,7 +1,9 @@
 """A room's reminders as shared things: how their changes are described, and how they change hands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Self
 
 from adapters.common.markdown import plain
 from bot.core import Person, Room, Turn, UserContext
@@ -9,23 +11,38 @@ from bot.core.events import PersonErasureStarted
 from bot.core.ports import SharedThing
 from bot.core.services.reaching.models import Recipient
 from bot.core.services.shared.followers import EventAnchor, Follower, FollowerKey, Following
-from bot.core.services.shared.models import ChangeAction, ProposedChange, ThingChange
-from bot.core.services.shared.repository import JournalRepository
+from bot.core.services.shared.models import PRIVATE, ChangeAction, ProposedChange, ThingChange
 from bot.features.reminders import formatting
+from bot.features.reminders.care.formatting import dose_time
+from bot.features.reminders.care.models import Dose
 from bot.features.reminders.models import Reminder, RescheduleButton, Settle, WhichButton
-from bot.features.reminders.repository import CancelledReminderRepository, ReminderRepository
+from bot.features.reminders.repository import ReminderJournal, ReminderRepository
 from bot.timeparse import Cancel, Done, ReminderChange, Rename, Skip
 from memory.text.matching import BLANK
 
 _ACTIONS: dict[type, ChangeAction] = {Cancel: "remove", Done: "finish", Rename: "reword", Skip: "skip"}
 
 
+class ReminderState(Reminder):
+    """A reminder as the journal holds it, with the doses that the change touched."""
+
+    doses: list[Dose] = []
+    settles_dose: bool = False
+
+    @classmethod
+    def of(cls, reminder: Reminder, doses: Sequence[Dose] = (), *, settles_dose: bool = False) -> Self:
+        return cls.model_construct(**dict(reminder), doses=list(doses), settles_dose=settles_dose)
+
+    @property
+    def reminder(self) -> Reminder:
+        return Reminder.model_validate(self.model_dump())
+
+
 def reminder_thing(reminder: Reminder) -> SharedThing:
-    assert reminder.room
     return SharedThing(
         kind="reminder",
         id=reminder.id,
-        room=reminder.room,
+        room=reminder.room or PRIVATE,
         maker=reminder.person,
         title=reminder.text,
         derived_from=reminder.sources[1:],
@@ -49,14 +66,27 @@ def as_follower(reminder: Reminder) -> Follower:
     )
 
 
-def addition(user: UserContext, reminder: Reminder, action: ChangeAction = "add") -> ThingChange:
-    return ThingChange(reminder_thing(reminder), action, after=reminder, now=plain(formatting.when(user, reminder)))
+def addition(user: UserContext, reminder: Reminder, before: Reminder | None = None) -> ThingChange:
+    """`before` is the private reminder, if it is given to a room."""
+    now = plain(formatting.when(user, reminder))
+    return ThingChange(reminder_thing(reminder), "add", before, reminder, now, names=_named_in(reminder))
 
 
 def alteration(
     user: UserContext, change: ReminderChange, before: Reminder, after: Reminder | None, *, is_routine: bool = False
 ) -> ThingChange:
-    return ThingChange(reminder_thing(before), _action(change), before, after, _result(user, change, after), is_routine)
+    now, names = _result(user, change, after), _named_in(before)
+    return ThingChange(reminder_thing(before), _action(change), before, after, now, is_routine, names)
+
+
+def adjustment(before: Reminder, after: Reminder) -> ThingChange:
+    """Describes a change of who looks after the reminder, which those concerned hear of in another way."""
+    return ThingChange(reminder_thing(before), "change", before, after, is_routine=True, names=_named_in(before))
+
+
+def _named_in(reminder: Reminder) -> list[str]:
+    """The entry may hold these people's words or doses, so their erasure has to reach it."""
+    return [*(reminder.subjects if reminder.keeps_record else ()), *filter(None, [reminder.reworded_by])]
 
 
 def proposal(turn: Turn, change: ReminderChange, before: Reminder, after: Reminder | None) -> ProposedChange:
@@ -72,6 +102,8 @@ def _action(change: ReminderChange) -> ChangeAction:
 
 
 def _result(user: UserContext, change: ReminderChange, after: Reminder | None) -> str:
+    if isinstance(change, Settle) and change.due_at:
+        return dose_time(user, change.due_at)
     if after is None or isinstance(change, Cancel | Done):
         return ""
     return after.text if isinstance(change, Rename) else plain(formatting.when(user, after))
@@ -80,8 +112,7 @@ def _result(user: UserContext, change: ReminderChange, after: Reminder | None) -
 @dataclass
 class ReminderThings:
     reminders: ReminderRepository
-    cancelled: CancelledReminderRepository
-    journal: JournalRepository
+    journal: ReminderJournal
     following: Following
 
     async def in_room(self, _: UserContext, room: Room, __: str = "") -> list[SharedThing]:
@@ -106,14 +137,9 @@ class ReminderThings:
 
     async def take_back_wording(self, erasure: PersonErasureStarted) -> None:
         """Other people's reminders that the erased person reworded get the last wording that was not theirs."""
-        for repository in (self.reminders, self.cancelled):
-            for reminder in await repository.reworded_by(erasure.ids):
-                entries = await self.journal.of_thing(reminder_thing(reminder)) if reminder.room else []
-                states = [
-                    Reminder.model_validate(entry.before)
-                    for entry in entries
-                    if entry.action == "reword" and entry.before
-                ]
-                earlier = [state for state in states if (state.reworded_by or state.person) not in erasure.ids]
-                text, author = (earlier[-1].text, earlier[-1].reworded_by) if earlier else (BLANK, None)
-                await repository.set_text(reminder, text, author)
+        for reminder in await self.reminders.reworded_by(erasure.ids):
+            entries = await self.journal.rewordings(reminder_thing(reminder), erasure.ids)
+            states = [Reminder.model_validate(entry.before) for entry in entries if entry.before]
+            earlier = [state for state in states if (state.reworded_by or state.person) not in erasure.ids]
+            text, author = (earlier[-1].text, earlier[-1].reworded_by) if earlier else (BLANK, None)
+            await self.reminders.set_text(reminder, text, author)

@@ -1,10 +1,9 @@
 """Moves, renames, skips, snoozes, finishes and cancels reminders."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.core import Person, PersonRepository, Room, Turn, UserContext, note_change
+from bot.core import Person, PersonRepository, Room, Turn, UserContext
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
@@ -17,7 +16,7 @@ from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
 from bot.features.reminders.care.carers import CarerService
 from bot.features.reminders.care.doses import DoseService, outcome_of
-from bot.features.reminders.care.models import DoseSettled, RoutineDose
+from bot.features.reminders.care.models import Dose, DoseSettled, RoutineDose
 from bot.features.reminders.effects import apply_change
 from bot.features.reminders.limits import MemberLimits
 from bot.features.reminders.models import Reminder, Settle
@@ -28,7 +27,8 @@ from bot.features.reminders.outcomes import (
     ReminderChanged,
     UpdateOutcome,
 )
-from bot.features.reminders.repository import UNDO_WITHIN, CancelledReminderRepository, ReminderRepository
+from bot.features.reminders.repository import ReminderRepository
+from bot.features.reminders.things import ReminderState
 from bot.timeparse import (
     Cancel,
     Done,
@@ -41,10 +41,6 @@ from bot.timeparse import (
     Snooze,
     Unclear,
 )
-
-
-class TooManyReminders(Exception):
-    """Bringing back cancelled reminders would take their maker past the limit."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,6 @@ class ReminderUpdateService:
     """`visible`, `authorize` and `open_room` ask the platform, so they run before the others' transaction."""
 
     reminders: ReminderRepository
-    cancelled: CancelledReminderRepository
     people: PersonRepository
     membership: MembershipService
     reach: ReachService
@@ -107,7 +102,7 @@ class ReminderUpdateService:
         outcome = await self._change(turn, reminder, change)
         is_news = bool(reminder.carers) if isinstance(change, Done) else not isinstance(change, Snooze)
         if isinstance(outcome, ReminderChanged) and is_news:
-            await self._notify_others(turn, outcome.reminder, change)
+            await self.notify_others(turn, outcome.reminder, change)
         return outcome
 
     async def settle(self, turn: Turn, meant: RoutineDose, change: Settle) -> DoseSettled | Denial:
@@ -121,10 +116,9 @@ class ReminderUpdateService:
         reminder = before.model_copy(update={"touched_at": turn.now}, deep=True)
         await self.doses.settle(turn, reminder, dose, change.outcome, change.said_at or turn.said_at)
         await self.reminders.save_with_timer(reminder)
-        note_change(turn)
-        if before.room:
-            is_routine = _is_routine(await self._ids(turn), before, change)
-            await self.shared.record(turn, things.alteration(turn, change, before, reminder, is_routine=is_routine))
+        was, now = (ReminderState.of(*each, settles_dose=True) for each in ((before, [meant.dose]), (reminder, [dose])))
+        is_routine = _is_routine(await self._ids(turn), before, change)
+        await self.shared.record(turn, things.alteration(turn, change, was, now, is_routine=is_routine))
         return DoseSettled(reminder, dose)
 
     async def as_thing_for(self, user: UserContext, reminder: Reminder) -> SharedThing:
@@ -139,18 +133,19 @@ class ReminderUpdateService:
         if reminder is None or not reminder.sent_at or reminder.room != turn.scope.room:
             return None
         claimer = (await self.people.get(reminder.claimed_by) if reminder.claimed_by else None) or turn.person
-        note_change(turn)
-        reminder.claimed_by = claimer.id
-        await self.reminders.save_with_timer(reminder)
-        return reminder, claimer
+        claimed = reminder.model_copy(update={"claimed_by": claimer.id})
+        if claimed != reminder:
+            await self.reminders.save_with_timer(claimed)
+            await self.shared.record(turn, things.adjustment(reminder, claimed))
+        return claimed, claimer
 
     async def give_to_room(self, turn: Turn, maker: str, id: str, room: Room) -> Reminder | None:
         if reminder := await self.reminders.get(maker, id):
             await self.shared.require_admin(turn, room)
-            note_change(turn)
+            before = reminder.model_copy()
             reminder.room, reminder.to, reminder.target = room.id, room.place, "room"
             await self.reminders.save_with_timer(reminder)
-            await self.shared.record(turn, things.addition(turn, reminder))
+            await self.shared.record(turn, things.addition(turn, reminder, before))
         return reminder
 
     async def cancel_all(self, turn: Turn, ids: Sequence[str] | None) -> int:
@@ -158,30 +153,24 @@ class ReminderUpdateService:
         for reminder in await self.reminders.of_person(turn.person.id):
             if ids is not None and reminder.id not in ids:
                 continue
-            denial = await self.shared.denial(turn, things.reminder_thing(reminder)) if reminder.room else None
+            denial = await self.shared.denial(turn, things.reminder_thing(reminder)) 
             if denial is None or denial.reason == "not_a_member":
-                await self.cancel(turn, reminder)
-                await self._notify_others(turn, reminder, Cancel())
-                if reminder.room:
-                    await self.shared.record(turn, things.alteration(turn, Cancel(), reminder, None))
+                await self.reminders.delete(reminder)
+                await self.notify_others(turn, reminder, Cancel())
+                await self.shared.record(turn, things.alteration(turn, Cancel(), reminder, None))
         return await self.reminders.count_active(turn.person.id)
 
-    async def bring_back(self, turn: Turn, cancelled: Sequence[tuple[str, str]]) -> list[Reminder]:
-        """Restores reminders by maker and id. One that has fallen due since is sent at once."""
-        copies = [await self.cancelled.get(maker, id) for maker, id in cancelled]
-        restored = [copy for copy in copies if copy and turn.now - copy.touched_at < UNDO_WITHIN]
-        for maker, count in Counter(copy.person for copy in restored if copy.due_at).items():
-            if await self.reminders.count_active(maker) + count > turn.settings.max_reminders:
-                raise TooManyReminders
-        for reminder in restored:
-            await self.cancelled.delete(reminder)
-            reminder.touched_at = turn.now
-            if await self.reminders.duplicate_of(reminder) is None:  # Someone may have set it again.
-                await self.reminders.save_with_timer(reminder)
-                await self._notify_others(turn, reminder, Move(words=""))
-                if reminder.room:
-                    await self.shared.record(turn, things.addition(turn, reminder, "restore"))
-        return restored
+    async def may_undo(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> bool:
+        """Whether the person may now make such a change without anyone's approval."""
+        if not await self._may_change(turn, reminder, change):
+            return False
+        ids = await self._ids(turn)
+        if isinstance(change, Done) and reminder.keeps_record:
+            return await self.carers.may_see_record(turn, reminder)
+        thing = await self.as_thing_for(turn, reminder)
+        if ids & {reminder.recipient, *reminder.rota} or (reminder.target == "room" and reminder.sent_at):
+            thing = thing.model_copy(update={"maker": turn.person.id})
+        return await self.shared.denial(turn, thing) is None
 
     async def _may_change(self, user: UserContext, reminder: Reminder, change: ReminderChange) -> bool:
         """Whether the reminder is within the person's reach. For a room's, `_denial` then applies the room's rule."""
@@ -255,19 +244,16 @@ class ReminderUpdateService:
         if denial := await self._denial(turn, change, before, after):
             return denial
         is_move = isinstance(change, Move | Reschedule)
+        old_doses, new_doses = list[Dose](), list[Dose]()
         if before.keeps_record and is_move:
-            await self.doses.follow_move(before, reminder, turn.now)
+            old_doses = await self.doses.follow_move(before, reminder, turn.now)
         elif before.keeps_record and isinstance(change, Skip) and reminder.schedule.skipped != before.schedule.skipped:
-            await self.doses.follow_skip(turn, before, reminder)
-        if effect in ("cancelled", "finished"):
-            await self.cancel(turn, reminder)
-        else:
-            reminder.touched_at = before.touched_at if effect == "left_rota" else turn.now
-            await (self.reminders.delete(reminder) if is_gone else self.reminders.save_with_timer(reminder))
-            note_change(turn)
-        if before.room:
-            is_routine = _is_routine(await self._ids(turn), before, change)
-            await self.shared.record(turn, things.alteration(turn, change, before, after, is_routine=is_routine))
+            old_doses, new_doses = await self.doses.follow_skip(turn, before, reminder)
+        reminder.touched_at = before.touched_at if effect == "left_rota" else turn.now
+        await (self.reminders.delete(reminder) if is_gone else self.reminders.save_with_timer(reminder))
+        states = ReminderState.of(before, old_doses), after and ReminderState.of(after, new_doses)
+        is_routine = _is_routine(await self._ids(turn), before, change)
+        await self.shared.record(turn, things.alteration(turn, change, *states, is_routine=is_routine))
         return ReminderChanged(reminder, effect, await self.carers.named(reminder) if is_move else ())
 
     async def _maker_has_left(self, turn: Turn, reminder: Reminder) -> bool:
@@ -277,11 +263,13 @@ class ReminderUpdateService:
         return bool(maker and room and not await self.membership.includes(room, maker))
 
     async def cancel(self, turn: Turn, reminder: Reminder) -> None:
+        """Ends a reminder whose fact has ended. The caller journals that for a room's."""
         await self.reminders.delete(reminder)
-        await self.cancelled.save(reminder.model_copy(update={"touched_at": turn.now}), keep=UNDO_WITHIN)
-        note_change(turn, [(reminder.person, reminder.id)])
+        await self.notify_others(turn, reminder, Cancel())
+        if not reminder.room:
+            await self.shared.record(turn, things.alteration(turn, Cancel(), reminder, None))
 
-    async def _notify_others(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
+    async def notify_others(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> None:
         """Its carers hear of a change, and of a private reminder also its maker and its person.
 
         The journal tells the maker of a room's reminder.

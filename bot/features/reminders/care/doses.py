@@ -133,28 +133,63 @@ class DoseService:
             await self.doses.save_all([dose], now)
         await self.set_alert_timer(reminder)
 
-    async def follow_move(self, before: Reminder, after: Reminder, now: datetime) -> None:
-        """Drops the open dose if it is the one that has moved, so that no alert names its old time."""
-        midnight = before.schedule.wall_time(now).replace(hour=0, minute=0, second=0, microsecond=0) + _DAY
+    async def follow_move(self, before: Reminder, after: Reminder, now: datetime) -> list[Dose]:
+        """Drops the open dose if it is the one that has moved, so that no alert names its old time, and returns it."""
+        today, repeats = before.schedule.wall_time(now).date(), before.schedule.repeats
 
-        def left_today(reminder: Reminder) -> int:
-            return sum(before.schedule.wall_time(at) < midnight for at in reminder.schedule.upcoming(now, 50))
+        def is_today(at: datetime) -> bool:
+            return before.schedule.wall_time(at).date() == today
 
-        if not before.schedule.repeats or left_today(after) > left_today(before):
-            for dose in await self.doses.latest(before, now, 1):
-                is_todays = before.schedule.wall_time(dose.due_at) >= midnight - _DAY
-                if not dose.outcome and not dose.told and (is_todays or not before.schedule.repeats):
-                    await self.doses.delete(dose)
+        left_before, left_after = (sum(map(is_today, each.schedule.upcoming(now, 50))) for each in (before, after))
+        last = await self.doses.latest(before, now, 1) if not repeats or left_after > left_before else []
+        moved = [dose for dose in last if not dose.outcome and not dose.told and (is_today(dose.due_at) or not repeats)]
+        for dose in moved:
+            await self.doses.delete(dose)
+        return moved
 
-    async def follow_skip(self, turn: Turn, before: Reminder, after: Reminder) -> None:
-        """Records the doses that a skip of at most a day leaves out. A longer one is a pause, and leaves no entries."""
-        zone = before.schedule.first.tzinfo
-        start, end = (at.replace(tzinfo=zone) for at in after.schedule.skipped[-1])
-        if end - start <= _DAY:
-            for each in await self._with_unsent(before, await self.doses.between(before, start, end), start, end):
-                if not each.dose.outcome and each.dose.due_at < end:
-                    _note_outcome(turn, each.dose, "skipped", turn.said_at)
-                    await self.doses.save_all([each.dose], turn.now)
+    async def follow_skip(self, turn: Turn, before: Reminder, after: Reminder) -> tuple[list[Dose], list[Dose]]:
+        """Records the doses that a skip of at most a day leaves out. Returns those that were stored, and all.
+
+        A longer skip is a pause, and leaves no entries.
+        """
+        start, end = (at.replace(tzinfo=before.schedule.first.tzinfo) for at in after.schedule.skipped[-1])
+        if end - start > _DAY:
+            return [], []
+        stored = await self.doses.between(before, start, end)
+        doses = await self._with_unsent(before, stored, start, end - _SECOND)
+        skipped = [each.dose.model_copy() for each in doses if not each.dose.outcome]
+        for dose in skipped:
+            _note_outcome(turn, dose, "skipped", turn.said_at)
+        await self.doses.save_all(skipped, turn.now)
+        return [dose for dose in stored if not dose.outcome], skipped
+
+    async def put_back(self, reminder: Reminder, before: Sequence[Dose], after: Sequence[Dose], now: datetime) -> None:
+        """Takes back what a move or a skip did to doses, except to those that have changed since."""
+        earlier, later = ({dose.id: dose for dose in doses} for doses in (before, after))
+        for id, dose in (earlier | later).items():
+            stored = await self.doses.due_at(reminder, dose.due_at)
+            if stored is None or (id in later and stored.outcome == later[id].outcome):
+                if id in earlier:
+                    await self.doses.save_all([earlier[id]], now)
+                elif stored:
+                    await self.doses.delete(stored)
+        await self.set_alert_timer(reminder)
+
+    async def unsettle(self, turn: Turn, reminder: Reminder, before: Dose, after: Dose) -> bool:
+        """Takes back what was said of a dose. Returns False if something else has been said of it since."""
+        dose = await self.doses.due_at(reminder, after.due_at)
+        if dose is None or dose.outcome != after.outcome:
+            return False
+        await self.settle(turn, reminder, dose, before.outcome, turn.now)
+        if before.outcome:
+            dose.said_by, dose.said_at = before.said_by, before.said_at
+            await self.doses.save_all([dose], turn.now)
+        return True
+
+    async def resume(self, reminder: Reminder, now: datetime) -> None:
+        """For a routine that is back after a cancellation. Of the doses in between, only the last is still due."""
+        reminder.next_at = next(reversed(_unsent_times(reminder, now - RECORD_KEPT, now)), reminder.next_at)
+        await self.set_alert_timer(reminder)
 
     async def forget_unanswered_after(self, reminder: Reminder, now: datetime) -> None:
         """A clock that was ahead opened these."""
@@ -179,7 +214,8 @@ class DoseService:
         if outcome is None:
             dose.deadline, dose.awaits_alert = max(dose.deadline, now), bool(reminder.carers) and dose.was_sent
         await self._announce(turn, RoutineDose(reminder, dose))
-        await self.doses.save_all([dose], now)
+        is_still_to_come = outcome is None and not dose.was_sent and dose.due_at > now
+        await (self.doses.delete(dose) if is_still_to_come else self.doses.save_all([dose], now))
         if dose.awaits_alert:
             await self.set_alert_timer(reminder)
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bot.core import Turn, note_change
+from bot.core import Turn
 from bot.core.services.people.names import people_named
-from bot.core.services.shared.models import Denial, ThingChange
+from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import things
 from bot.features.reminders.care import notifications
@@ -72,10 +72,7 @@ class CareSharingService:
             await self.reminders.save_with_timer(reminder)
             await self.doses.follow_carers(reminder, turn.now)
             await self.carers.note_involved(reminder)
-            note_change(turn)
-            if before.room:
-                thing = things.reminder_thing(before)
-                await self.shared.record(turn, ThingChange(thing, "change", before, reminder, is_routine=True))
+            await self.shared.record(turn, things.adjustment(before, reminder))
             in_reach = {person.id for person in await self.carers.in_reach(before)}
             former = [person for person in were if person.id in in_reach]
             notifications.announce_carers(turn, reminder, subjects, former, carers, by=turn.person)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.core import Callback, NotHandled, Reply, Turn, log_message, say
-from bot.core.events import UndoRequested
 from bot.core.replies import Delivery
 from bot.features.reminders import formatting
 from bot.features.reminders.care.doses import outcome_of
@@ -26,7 +25,7 @@ from bot.features.reminders.models import (
 )
 from bot.features.reminders.outcomes import ChangeRefused, ReminderStored
 from bot.features.reminders.repository import ReminderRepository
-from bot.features.reminders.update import ReminderUpdateService, TooManyReminders
+from bot.features.reminders.update import ReminderUpdateService
 from bot.timeparse import (
     AgendaQuery,
     Cancel,
@@ -106,20 +105,8 @@ class UpdateHandlers:
 
     async def cancel_all(self, turn: Turn, button: CancelAllButton) -> None:
         left = await self.updates.cancel_all(turn, button.ids)
-        say(turn, turn.t("reminders.cancelled_but_newer", count=left) if left else turn.t("reminders.all_cancelled"))
-
-    async def undo(self, undo: UndoRequested) -> bool:
-        turn = undo.turn
-        try:
-            restored = await self.updates.bring_back(turn, undo.change.cancelled)
-        except TooManyReminders:
-            say(turn, formatting.refusal(turn, "too_many"))
-            return True
-        if restored:
-            belongs_to_room = turn.origin.room and all(item.room == turn.origin.room.id for item in restored)
-            answering = turn.origin if belongs_to_room else turn
-            say(answering, formatting.brought_back(answering, restored))
-        return bool(restored)
+        text = turn.t("reminders.cancelled_but_newer", count=left) if left else turn.t("reminders.all_cancelled")
+        say(turn, Reply(text, undoable=True))
 
     async def _carry_out(self, turn: Turn, change: ReminderChange) -> None:
         private = turn.in_private_chat()
