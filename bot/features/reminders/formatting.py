@@ -230,7 +230,9 @@ def _changed(user: UserContext, changed: ReminderChanged) -> Reply:
     untrusted = reminder.person != user.person.id and not user.room
     if not isinstance(effect, MoveEffect) or effect.alternative is None:
         undoable = key in ("cancelled", "left_rota", "skipped")
-        return Reply(text, reminder.derived_from, searchable=True, untrusted=untrusted, describes=reminder.id, undoable=undoable)
+        return Reply(
+            text, reminder.derived_from, searchable=True, untrusted=untrusted, describes=reminder.id, undoable=undoable
+        )
     note, label = _move_note(user, effect)
     choices = [Choice(label, _reschedule_button(reminder, effect.alternative))]
     return Question(

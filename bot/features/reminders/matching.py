@@ -85,7 +85,8 @@ class ReminderMatcher:
         is_current = any(is_recent(each, turn.said_at) for each in doses.exact)
         if (others and not is_current) or not (change.which or change.explicit or found.exact or is_current):
             return None
-        return doses if found.exact or not change.which else LookupResult(near=doses.candidates)
+        is_clear = bool(found.exact) if change.which else not (doses.only and _is_unprompted(turn, doses.only))
+        return doses if is_clear else LookupResult(near=doses.candidates)
 
     async def _own_routines(self, turn: Turn) -> list[Reminder]:
         routines = [item for item in await self.audience.concerning(turn) if item.keeps_record]
@@ -147,6 +148,12 @@ def _numbered(turn: Turn, visible: list[Reminder], number: int) -> LookupResult[
         return LookupResult([item for item in visible if item.id == listed[number - 1]])
     at_that_position = [item for item in visible if item.due_at][number - 1 : number]
     return LookupResult(near=at_that_position) if listed else LookupResult(at_that_position)
+
+
+def _is_unprompted(turn: Turn, meant: RoutineDose) -> bool:
+    """A carer's bare "done" may be about anything, unless Kith has alerted them. It must not silence an alert."""
+    is_anothers = bool(meant.reminder.subjects) and turn.person.id != meant.dose.person
+    return is_anothers and meant.dose.awaits_alert
 
 
 def _is_theirs(turn: Turn, reminder: Reminder) -> bool:

@@ -69,7 +69,9 @@ class ReminderReverter(Reverter):
         reminder = current or (before and before.reminder)
         assert reminder
         change = Cancel() if before is None else Done() if before.settles_dose else Move(words="")
-        has_stepped_down = before is not None and entry.person == turn.person.id and entry.action in ("change", "remove")
+        has_stepped_down = (
+            before is not None and entry.person == turn.person.id and entry.action in ("change", "remove")
+        )
         for each in [reminder, *([before.reminder] if before and has_stepped_down else [])]:
             if await self.updates.may_undo(turn, each, change):
                 return

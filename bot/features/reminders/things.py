@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
 
 from adapters.common.markdown import plain
 from bot.core import Person, Room, Turn, UserContext
@@ -30,7 +29,7 @@ class ReminderState(Reminder):
     settles_dose: bool = False
 
     @classmethod
-    def of(cls, reminder: Reminder, doses: Sequence[Dose] = (), *, settles_dose: bool = False) -> Self:
+    def of(cls, reminder: Reminder, doses: Sequence[Dose] = (), *, settles_dose: bool = False) -> "ReminderState":
         return cls.model_construct(**dict(reminder), doses=list(doses), settles_dose=settles_dose)
 
     @property

@@ -153,7 +153,7 @@ class ReminderUpdateService:
         for reminder in await self.reminders.of_person(turn.person.id):
             if ids is not None and reminder.id not in ids:
                 continue
-            denial = await self.shared.denial(turn, things.reminder_thing(reminder)) 
+            denial = await self.shared.denial(turn, things.reminder_thing(reminder))
             if denial is None or denial.reason == "not_a_member":
                 await self.reminders.delete(reminder)
                 await self.notify_others(turn, reminder, Cancel())
@@ -286,6 +286,9 @@ class ReminderUpdateService:
                 room and not isinstance(change, Cancel) and not await self.reach.refusal(turn, Contact(recipient, room))
             ):
                 readers[recipient.id] = recipient
+        if reminder.room and reminder.carers and not turn.room:  # The room has not seen the change.
+            people = await self.carers.subjects(reminder)
+            readers |= {each.id: each for each in people if await self._room_of(turn.for_person(each), reminder) and each.id != reminder.person}
         for person in readers.values():
             if person.id != turn.person.id:
                 notifications.announce_change(turn, person, reminder, change)

@@ -226,7 +226,7 @@ async def test_what_she_says_in_the_room_settles_the_rooms_routine_before_any_al
     talk = await family_of(await start(real_waits=True, learn_after_seconds=7200), room="family")
     await talk("Schönes Wetter heute", "helga", room="family", addressed=False)
     await talk(at=at(10, "20:00"))
-    assert not any("OPEN ROUTINES" in request.text for request in model.asked("extract"))
+    assert {"OPEN ROUTINES" in request.text for request in model.asked("extract")} == {False}
     tracks_once(model, hears("genommen"))
     await talk("Tabletten sind genommen", "helga", room="family", addressed=False, at=at(10, "20:05"))
 
@@ -234,6 +234,29 @@ async def test_what_she_says_in_the_room_settles_the_rooms_routine_before_any_al
     assert sent.keys() == {"helga"} and "marked this done: take Ramipril (Wed 10 Mar 20:00)" in sent["helga"]
     assert "said helga at 20:05" in (await talk("/care", "lena", room="family")).text and not model.asked("doses")
     assert {"sarah", "jonas"} <= by_user(await talk.press("That's wrong", "helga")).keys()
+
+
+async def test_unread_talk_ends_a_nag_and_a_doubtful_reading_only_asks(start, model):
+    talk = await start(real_waits=True, learn_after_seconds=7200)
+    await family_of(talk, "/remind helga every day at 20 to take Ramipril and nag her until she does it")
+    model.structured["doses"] = hears("erledigt", sure=False)
+    await talk("alles erledigt", "helga", room="family", addressed=False, at=at(10, "20:05"))
+    assert "Shall I mark this one done?" in (await talk(at=at(10, "20:31"))).text
+    model.structured["doses"] = hears("genommen")
+    await talk("Tabletten sind genommen", "helga", room="family", addressed=False)
+    assert "⏰" not in (await talk(at=at(10, "23:00"))).text
+
+
+async def test_she_names_her_own_carers_in_chinese_and_a_dose_that_is_moved_takes_its_alert_along(offline):
+    talk = await family_of(offline, "/name")
+    told = by_user(await talk("每天晚上八点提醒我吃药，如果我九点还没做就告诉jonas和lena", "helga"))
+    assert told.keys() == {"helga", "jonas", "lena"} and "21:00" in told["helga"] and "吃药" in told["lena"]
+    await talk(at=at(10, "20:00"))
+    assert "Shall I mark this one done?" in (await talk("done", "jonas")).text
+    assert "helga" in by_user(await talk("把吃药的提醒改到今天晚上十点", "jonas"))
+    assert not (await talk(at=at(10, "21:30")))["sent"]
+    assert list(by_user(await talk(at=at(10, "22:00")))) == ["helga"]
+    assert "22:00" in by_user(await talk(at=at(10, "23:00")))["lena"]
 
 
 async def test_a_private_routine_is_settled_from_the_room_whose_reading_never_sees_it(talk, model):

@@ -9,9 +9,9 @@ async def test_each_kind_of_change_is_taken_back_in_turn(offline):
         "/remind every day at 19 Blumen gießen",
         "move Blumen to 9pm",
         "skip Blumen tomorrow",
-        "rename Blumen to 浇花",
+        "rename Blumen to Kräuter",
         "snooze until 5pm",
-        "/reminders cancel 浇花",
+        "/reminders cancel Kräuter",
     ):
         states.append((await offline(words)).reminders)
         assert states[-1] != states[-2], words
@@ -74,3 +74,4 @@ async def test_a_maker_takes_back_a_members_change_to_a_rooms_routine(offline):
     assert (await talk.press("Undo", "sarah")).reminders == before
     assert "Ramipril" in by_user(await talk(at=at(10, "20:00")))["family"]
     assert by_user(await talk(at=at(10, "21:00"))).keys() == {"sarah", "jonas"}
+    assert by_user(await talk("skip Ramipril next week", "jonas")).keys() == {"sarah", "jonas", "helga"}
