@@ -288,7 +288,11 @@ class ReminderUpdateService:
                 readers[recipient.id] = recipient
         if reminder.room and reminder.carers and not turn.room:  # The room has not seen the change.
             people = await self.carers.subjects(reminder)
-            readers |= {each.id: each for each in people if await self._room_of(turn.for_person(each), reminder) and each.id != reminder.person}
+            readers |= {
+                each.id: each
+                for each in people
+                if await self._room_of(turn.for_person(each), reminder) and each.id != reminder.person
+            }
         for person in readers.values():
             if person.id != turn.person.id:
                 notifications.announce_change(turn, person, reminder, change)

@@ -253,7 +253,8 @@ async def test_she_names_her_own_carers_in_chinese_and_a_dose_that_is_moved_take
     assert told.keys() == {"helga", "jonas", "lena"} and "21:00" in told["helga"] and "吃药" in told["lena"]
     await talk(at=at(10, "20:00"))
     assert "Shall I mark this one done?" in (await talk("done", "jonas")).text
-    assert "helga" in by_user(await talk("把吃药的提醒改到今天晚上十点", "jonas"))
+    await talk("把吃药的提醒改到今天晚上十点", "jonas")
+    assert "helga" in by_user(await talk.press("2", "jonas"))
     assert not (await talk(at=at(10, "21:30")))["sent"]
     assert list(by_user(await talk(at=at(10, "22:00")))) == ["helga"]
     assert "22:00" in by_user(await talk(at=at(10, "23:00")))["lena"]

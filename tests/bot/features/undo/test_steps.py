@@ -21,10 +21,10 @@ async def test_a_cancelled_reminder_comes_back_and_nothing_older_goes(offline):
     assert "Tabletten" in (await offline.wait(days=1)).text
 
 
-async def test_all_that_one_turn_cancelled_comes_back_but_only_for_a_day(offline):
+async def test_all_that_one_turn_cancelled_comes_back_but_only_for_a_month(offline):
     await offline("/remind on Monday at 9 call mum")
     before = (await offline("/remind on Monday at 10 call dad")).reminders
-    for hours, after in [(1, before), (25, {})]:
+    for hours, after in [(1, before), (31 * 24, {})]:
         await offline("/reminders cancel all")
         await offline.press("Cancel all")
         await offline.wait(hours=hours)
