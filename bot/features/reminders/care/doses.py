@@ -145,6 +145,7 @@ class DoseService:
         moved = [dose for dose in last if not dose.outcome and not dose.told and (is_today(dose.due_at) or not repeats)]
         for dose in moved:
             await self.doses.delete(dose)
+            after.sent_at = None
         return moved
 
     async def follow_skip(self, turn: Turn, before: Reminder, after: Reminder) -> tuple[list[Dose], list[Dose]]:
