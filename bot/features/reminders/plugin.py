@@ -65,7 +65,6 @@ def create(container: Container) -> Plugin:
     container[Reverters]["reminder"] = container[ReminderReverter]
     container[FollowerSources].by_kind["reminder"] = container[ReminderFollowers]
     return Plugin(
-        notes_own_changes=True,
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
             ChatCommand("reminders", existing.command, private=False, atomic=False, reads_with="", for_leavers=True),

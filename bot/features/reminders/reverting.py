@@ -42,8 +42,6 @@ class ReminderReverter(Reverter):
     async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
         reverted, back, changed = [], list[Reminder](), dict[str, tuple[list[JournalEntry], Reminder | None]]()
         for entry in entries:
-            if entry.action == "hand_over":
-                raise NotAllowed(turn.t("reminders.handover_stays"))
             before, after = (ReminderState.model_validate(one) if one else None for one in (entry.before, entry.after))
             state = after or before
             assert state
