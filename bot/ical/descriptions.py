@@ -1,13 +1,14 @@
 """Words an event's times and its repeat."""
 
 from contextlib import suppress
-from datetime import date, datetime, tzinfo
+from datetime import date, tzinfo
 
 from babel.dates import format_skeleton
 
 from bot.infra.i18n import Language
-from bot.timeparse import Schedule, describe_repeat
-from memory.calendar import DAY, WEEKDAYS, CalendarEvent, as_datetime, rule_fields, rule_text
+from bot.timeparse import describe_repeat
+from bot.timeparse.events import schedule_of_rules
+from memory.calendar import DAY, CalendarEvent, as_datetime
 
 _LOCALES = {"en": "en_GB", "zh": "zh"}
 
@@ -32,24 +33,6 @@ def describe_times(event: CalendarEvent, language: Language, zone: tzinfo | None
 def describe_rules(event: CalendarEvent, language: Language) -> str:
     """Returns words such as "every Monday at 16:30", or the rules themselves if Kith has no words for them."""
     with suppress(ValueError):
-        rules = [_spelt_out(rule, event) for rule in event.rules]
-        words = describe_repeat(Schedule.from_ical(event.begins_at, rules), language)
+        words = describe_repeat(schedule_of_rules(event), language)
         return words.replace(" at 00:00", "").replace(" 00:00", "") if event.all_day else words
     return "; ".join(event.rules)
-
-
-def _spelt_out(rule: str, event: CalendarEvent) -> str:
-    """Adds what iCalendar takes from the start."""
-    fields, start = rule_fields(rule), as_datetime(event.start)
-    implied = {"BYHOUR": str(start.hour), "BYMINUTE": str(start.minute)}
-    if not {"BYDAY", "BYMONTHDAY"} & fields.keys():
-        implied |= _implied_days(fields["FREQ"], start)
-    return rule_text(fields | {name: value for name, value in implied.items() if name not in fields})
-
-
-def _implied_days(frequency: str, start: datetime) -> dict[str, str]:
-    return {
-        "WEEKLY": {"BYDAY": WEEKDAYS[start.weekday()]},
-        "MONTHLY": {"BYMONTHDAY": str(start.day)},
-        "YEARLY": {"BYMONTH": str(start.month), "BYMONTHDAY": str(start.day)},
-    }.get(frequency, {})

@@ -32,13 +32,14 @@ class EditRefused(Exception):
 
 
 class EventEdit(BaseModel, frozen=True):
-    """A field that is None stays as it is. Times are wall-clock times in the event's zone."""
+    """A field that is None stays as it is. `edited` takes its times to be in the event's zone."""
 
     first_day: date | None = None  # With this, only the occurrences from this day to `last_day` change.
     last_day: date | None = None  # None means `first_day` alone, and `date.max` all later days.
     cancels: bool = False
     day: date | None = None
     clock: time | None = None
+    zone: str | None = None  # The person named this zone for the times.
     all_day: bool = False
     length: timedelta | None = None
     rule: str | None = None

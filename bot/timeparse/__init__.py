@@ -22,8 +22,9 @@ from bot.timeparse.models import (
     Unclear,
 )
 from bot.timeparse.move_effects import MoveEffect, effect_of_move, passed_today
+from bot.timeparse.periods import read_period
 from bot.timeparse.requests import complete_request, read_request, read_task, read_when
-from bot.timeparse.reschedule import move_schedule, read_period
+from bot.timeparse.reschedule import move_schedule
 from bot.timeparse.schedule import Schedule
 from bot.timeparse.stated_time import StatedTime, resolve_stated_time
 from bot.timeparse.zones import find_zone

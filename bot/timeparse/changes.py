@@ -5,8 +5,8 @@ from datetime import datetime
 
 from bot.timeparse.extraction import parse_time_only
 from bot.timeparse.models import AgendaQuery, Cancel, Done, Move, ReminderChange, Rename, Skip, Snooze
+from bot.timeparse.periods import read_period
 from bot.timeparse.requests import read_when
-from bot.timeparse.reschedule import read_period
 from memory.text.time.normalization import NormalizedText
 from memory.text.time.parts import SHIFT
 from memory.text.time.rules import either

@@ -53,7 +53,8 @@ def describe_repeat(schedule: Schedule, language: str) -> str:
     )
     if schedule.lead_seconds:
         lead = format_timedelta(timedelta(seconds=schedule.lead_seconds), threshold=2, locale="zh" if chinese else "en")
-        text += f"，提前{lead}" if chinese else f", {lead} ahead"
+        before, after = (f"，提前{lead}", f"，之后{lead}") if chinese else (f", {lead} ahead", f", {lead} after")
+        text += before if schedule.lead_seconds > 0 else after
     if schedule.until and not schedule.is_a_few_dates:
         until = _last_time(schedule, schedule.until)
         day = format_date(until, "long", "zh") if chinese else format_date(until, "d MMMM y", "en")

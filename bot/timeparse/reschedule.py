@@ -1,18 +1,15 @@
-"""Applies a change of time to an existing schedule, and reads the period that a skip or a listing covers."""
+"""Applies a change of time to an existing schedule."""
 
 import re
-from datetime import date, datetime, time
-from itertools import islice
+from datetime import datetime
 from zoneinfo import ZoneInfo
-
-from dateutil.relativedelta import relativedelta
 
 from bot.timeparse.extraction import parse_time_only
 from bot.timeparse.models import Readings, Unclear
 from bot.timeparse.moving_once import move_dates, move_one_off
 from bot.timeparse.moving_repeats import RepeatMove, convert_to_zone
-from bot.timeparse.resolver import matching_days
-from bot.timeparse.schedule import DAY, Schedule
+from bot.timeparse.periods import duration
+from bot.timeparse.schedule import Schedule
 from memory.text.time.parts import DATE, SHIFT, TIME, Parts
 
 
@@ -33,7 +30,7 @@ def move_schedule(
     zone = ZoneInfo(schedule.zone if schedule.zone_named else str(now.tzinfo))
     try:
         if offset and change.has(*SHIFT):
-            change, shift = Parts(), _duration(change) * (1 if offset[2] == "later" else -1)
+            change, shift = Parts(), duration(change) * (1 if offset[2] == "later" else -1)
         if schedule.is_a_few_dates and len(ahead) > 1 and not change.frequency:
             return move_dates(schedule, zone, change, shift, now)
         if not schedule.repeats or schedule.is_a_few_dates or not ahead:
@@ -47,37 +44,8 @@ def move_schedule(
         return Unclear(reason="impossible")
 
 
-def read_period(words: str, now: datetime, *, region: str | None = None) -> tuple[datetime, datetime] | None:
-    """Returns the start and the exclusive end of a period such as "next week" or "until Friday", or else None."""
-    parts = parse_time_only(re.sub(r"'s\b", "", words), now, region)
-    if parts is None or parts.doubtful:
-        return None
-    try:
-        if parts.has(*SHIFT) and not parts.has(*DATE):
-            return now, now + _duration(parts)
-        if re.search("weekend|周末", words):
-            parts = parts.replace(weekdays=(5, 6))
-        first = _consecutive_days(parts, now) if parts.has(*DATE) else [now.date()]
-        last = _consecutive_days(parts.until, now) if parts.until else first
-    except (ValueError, OverflowError):
-        return None
-    if not first or not last or not parts.has(*DATE, "until"):
-        return None
-    return datetime.combine(first[0], time(), now.tzinfo), datetime.combine(last[-1] + DAY, time(), now.tzinfo)
-
-
 def _depends_on_zone(change: Parts, at: datetime, now: datetime) -> bool:
     """Returns whether the words mean something else in the zone of `at` than in their speaker's zone."""
     if change.zone or str(at.tzinfo) == str(now.tzinfo):
         return False
     return change.has(*TIME) or (change.has(*DATE) and at.date() != at.astimezone(now.tzinfo).date())
-
-
-def _duration(length: Parts) -> relativedelta:
-    return relativedelta(months=length.plus_months or 0, days=length.plus_days or 0, seconds=length.plus_seconds or 0)
-
-
-def _consecutive_days(parts: Parts, now: datetime) -> list[date]:
-    """Returns the first unbroken run of days that fit `parts`."""
-    days = list(islice(matching_days(parts, now.date()), 366))
-    return [day for index, day in enumerate(days) if day == days[0] + index * DAY]
