@@ -22,6 +22,8 @@ DAY = timedelta(days=1)
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 UNKNOWN_TAKER, NO_TAKER = "?", "-"
 """Where a name is given for `takes`, these say that somebody must be found, and that nobody is needed."""
+ENTERED = "calendar entry"
+"""A fact has this attribute if someone entered or edited its event, so that it is not merely news."""
 
 _FREQUENCIES = ("DAILY", "WEEKLY", "MONTHLY", "YEARLY")
 _MOST_TIMES_A_DAY = 24
@@ -61,6 +63,8 @@ class CalendarEvent(BaseModel):
     end: LocalTime | None = None
     """The end is exclusive. Without one, an event on a date lasts that day, and nobody knows how long another lasts."""
     zone: str = "UTC"
+    is_zone_assumed: bool = False
+    """Its speaker's zone was not known, so its wall-clock times stay when that becomes known."""
     place: str = ""
     notes: str = ""
     goes: tuple[str, ...] = ()

@@ -1,12 +1,14 @@
 """The event that a fact tells of: how it is read from a statement, and what a later statement does to it."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 
 from memory.calendar import DAY, WEEKDAYS, CalendarEvent, as_datetime, repeating, rule_fields
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, with_event
+from memory.text.normalization import plain
 from memory.text.periods import Period, zone_of
 from memory.types import TRACKED, Fact
 
@@ -47,14 +49,34 @@ def is_for_a_calendar(fact: Fact) -> bool:
     return fact.kind not in (*TRACKED, "style") and not fact.occasion
 
 
-def bearing_on_series(old: Fact, new: Fact, verdict: Verdict) -> Verdict:
+def without_known_event(new: Fact, judged: Sequence[tuple[Fact, Verdict]]) -> Fact:
+    """Someone's repeat of another's fact is a second fact. It must not be a second event, which no edit would reach."""
+    is_known = any(
+        verdict.relation in ("same", "refines") and old.live and old.calendar_event and old.person != new.person
+        for old, verdict in judged
+        if set(old.claimed_in) <= set(new.claimed_in)
+    )
+    return changed(new, calendar_event=None) if is_known else new
+
+
+def bearing_on_event(old: Fact, new: Fact, verdict: Verdict) -> Verdict:
+    """Someone's details of a common event become its next version, since two people's facts are never merged."""
+    if old.calendar_event and old.calendar_event.repeats:
+        return _bearing_on_series(old.calendar_event, new.calendar_event, verdict)
+    is_detail = verdict.relation == "refines" and old.calendar_event and new.calendar_event and old.person != new.person
+    return verdict.model_copy(update={"relation": "replaces"}) if is_detail and old.is_common else verdict
+
+
+def _bearing_on_series(known: CalendarEvent, stated: CalendarEvent | None, verdict: Verdict) -> Verdict:
     """News of one lesson must not end all of them, so only a statement of a whole series can change a series."""
-    if not (old.calendar_event and old.calendar_event.repeats) or verdict.relation in ("doubts", "coexists"):
+    if verdict.relation in ("doubts", "coexists"):
         return verdict
-    stated, known = new.calendar_event, old.calendar_event
     if stated and stated.repeats:
         has_moved = _slot(stated) != _slot(known)
-        adds = any(getattr(stated, name) not in ("", (), getattr(known, name)) for name in ("place", "goes", "takes"))
+        particulars = [stated.place, *stated.goes, stated.takes]
+        adds = not {plain(each) for each in particulars if each} <= set(
+            map(plain, (known.place, *known.goes, known.takes))
+        )
         adds |= stated.last_day not in (date.max.isoformat(), known.last_day)
         relation = "replaces" if has_moved or adds else "same"
         return verdict if verdict.relation == "retracts" else verdict.model_copy(update={"relation": relation})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal
 
-from memory.facts.events import bearing_on_series, continuing
+from memory.facts.events import bearing_on_event, continuing, without_known_event
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, claim_of, with_pins_of
 from memory.text.normalization import plain, without_full_stop
@@ -58,6 +58,7 @@ def reconcile(new: Fact, judged: Judged) -> Plan:
         if verdict.relation == "refines" and verdict.sure and (merged := _merged(old, new)):
             closed = changed(old, status="replaced", valid_to=merged.valid_from)
             return Plan([closed, merged], [Change(kind="refined", person=new.person, old=closed, new=merged)])
+    new = without_known_event(new, judged)
     return Plan([new], [Change(kind="added", person=new.person, new=new)])
 
 
@@ -67,7 +68,7 @@ def with_reschedulings(new: Fact, judged: Judged) -> Judged:
             old,
             verdict.model_copy(update={"relation": "replaces"})
             if verdict.relation == "same" and _reschedules(old, new)
-            else bearing_on_series(old, new, verdict),
+            else bearing_on_event(old, new, verdict),
         )
         for old, verdict in judged
     ]

@@ -1,7 +1,7 @@
 """/agenda and /digest, and the jobs that send digests and raise occasions."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from functools import partial
 
 from bot.core import ChatCommand, Phrases, Reply, Turn, UserContext, say, say_not_found
@@ -16,12 +16,14 @@ from bot.features.agenda.service import AgendaService
 from bot.infra.i18n import shortened
 from bot.timeparse import read_agenda_question, read_period
 from bot.timeparse.clock_settings import read_clock
+from bot.timeparse.periods import read_range
+from memory.calendar import DAY
 
 AGENDA_PHRASES = Phrases(
     (r"what(?:['’]?s| is) on (?:the|my|our) (?:agenda|calendar)(?: for)? ?(.{0,30})", r"\1"),
     (r"(?:show(?: me)? )?(?:the|my|our) agenda(?: for)? ?(.{0,30})", r"\1"),
 )
-_USUAL_PERIOD = timedelta(days=7)
+_USUAL_PERIOD = "next 8 days"  # It ends with the same weekday as today.
 
 
 def shortcut(command: ChatCommand, turn: Turn, text: str) -> Callback | None:
@@ -39,11 +41,16 @@ class AgendaHandlers:
     membership: MembershipService
 
     async def command(self, turn: Turn, words: str) -> None:
-        span = read_period(words, turn.now) if words else (turn.now, turn.now + _USUAL_PERIOD)
+        words = words or _USUAL_PERIOD
+        span = read_period(words, turn.now, region=turn.person.region)
         if span is None:
             return say_not_found(turn, turn.t("agenda.bad_time", words=shortened(words, 60)))
-        entries = await self.agenda.between(turn, max(span[0], turn.now), span[1])
-        return say(turn, formatting.agenda(turn, entries))
+        start, end = span
+        # "This week" is what is left of it, whereas "the last 3 days" and "1 to 31 March" are all of them.
+        is_ongoing = start < turn.now < end and not read_range(words, turn.now, turn.person.region)
+        if is_ongoing and not (end - turn.now < DAY < turn.now - start and any(map(str.isdigit, words))):
+            start = turn.now
+        return say(turn, formatting.agenda(turn, await self.agenda.between(turn, start, end), start, end))
 
     async def today(self, user: UserContext) -> Reply:
         return formatting.today(user, await self.agenda.today(user))

@@ -13,13 +13,13 @@ from bot.core.events import FactChanged, SpaceIdle
 from bot.core.identity.members.repository import MemberRepository
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import AgendaEntry
+from bot.core.services.events.attribution import caveat_of
+from bot.core.services.events.formatting import title_of
 from bot.core.services.people.directory import is_about
 from bot.core.services.people.notifications import next_time
 from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import ReachService
-from bot.features.agenda.attribution import caveat_of
 from bot.features.agenda.models import RaiseOccasion
-from bot.features.agenda.service import title_of
 from memory import Fact, NotFound
 from memory.facts.views import first_heard, seen_from, with_disputes_marked
 from memory.memory import Memory
@@ -84,7 +84,7 @@ class OccasionService:
         for fact in with_disputes_marked(await self.memory.facts.occasions(scope, everyone=True)):
             day = next_occasion(fact, start.astimezone(user.now.tzinfo))
             at = datetime.combine(day, time.min, user.now.tzinfo) if day else None
-            if at and at < end and not (fact.event_at and fact.event_at.year == at.year):
+            if at and at < end:
                 by_another = fact.person != user.person.id
                 source = fact.speaker if by_another or user.room else ""
                 entries.append(

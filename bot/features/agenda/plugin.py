@@ -1,34 +1,24 @@
 """Registers the agenda feature."""
 
-from collections.abc import Sequence
-from datetime import datetime
 from functools import partial
 
-from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Room, Subscription, UserContext
+from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Subscription
 from bot.core.events import FactChanged, SpaceIdle, TimezoneChanged
-from bot.core.ports import Agenda, AgendaEntry, ThingSource
-from bot.core.services.shared.followers import FollowerSources
+from bot.core.ports import Agenda, ThingSource
 from bot.core.services.shared.reverters import FieldReverter, RecordReverter, Reverters
 from bot.features.agenda.digests import DigestService
-from bot.features.agenda.followers import EventFollowers
 from bot.features.agenda.handlers import AGENDA_PHRASES, AgendaHandlers, shortcut
 from bot.features.agenda.models import RaiseOccasion, SendDigest
 from bot.features.agenda.occasions import OccasionService
 from bot.features.agenda.repository import ROOM_DIGESTS
-from bot.features.agenda.service import AgendaService
 from bot.features.agenda.tools import AgendaTools
 
 
 def create(container: Container) -> Plugin:
-    agenda, digests, occasions = container[AgendaService], container[DigestService], container[OccasionService]
+    digests, occasions = container[DigestService], container[OccasionService]
     handlers = container[AgendaHandlers]
     tools = container[AgendaTools].all()
     container.provide(Agenda, handlers)
-    container[FollowerSources].by_kind["event"] = container[EventFollowers]
-
-    async def facts(user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
-        return [*await agenda.events(user, rooms, start, end), *await occasions.agenda(user, rooms, start, end)]
-
     command = ChatCommand(
         "agenda", handlers.command, private=False, atomic=False, phrases=AGENDA_PHRASES, reads_with=".*"
     )
@@ -62,7 +52,7 @@ def create(container: Container) -> Plugin:
             Subscription(TimezoneChanged, lambda changed: digests.schedule(changed.turn.in_private_chat())),
         ],
         tools=lambda _: tools,
-        agenda=facts,
+        agenda=occasions.agenda,
         shared_things=ThingSource(digests.things),
         personal_data=[PersonalData(ROOM_DIGESTS)],
     )

@@ -6,13 +6,26 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, ToolResult, UserContext, tool, tool_on_request
+from bot.core import (
+    Fault,
+    Permission,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    ToolResult,
+    UserContext,
+    tool,
+    tool_on_request,
+)
 from bot.core.ports import AgendaEntry
 from bot.core.tools import ClockTime, records_in_parts
 from bot.features.agenda import formatting
 from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
 from bot.features.agenda.service import AgendaService
 from bot.infra.i18n import shortened
+
+_YEARS = 1700, 2500
 
 
 class ReadAgenda(ToolInput):
@@ -45,13 +58,18 @@ class AgendaTools:
 
     async def _read(self, call: ToolContext, given: ReadAgenda) -> ToolResult:
         turn, now = call.turn, call.turn.now
-        start = max(datetime.combine(given.first_day, time.min, now.tzinfo), now)
-        entries = await self.agenda.between(turn, start, datetime.combine(given.last_day, time.max, now.tzinfo))
+        if not _YEARS[0] < given.first_day.year <= given.last_day.year < _YEARS[1] or given.last_day < given.first_day:
+            raise ToolFailed(Fault.LOGIC, "last_day is before first_day, or one of them is centuries away")
+        start = now if given.first_day == now.date() else datetime.combine(given.first_day, time.min, now.tzinfo)
+        end = datetime.combine(given.last_day, time.max, now.tzinfo)
+        entries = await self.agenda.between(turn, start, end)
         call.cite(id for entry in entries for id in entry.derived_from)
         if any(entry.is_outside_text for entry in entries):
             call.note_outside_text()
-        data = records_in_parts([_as_record(turn, entry) for entry in entries], given.part)
-        return call.show(formatting.agenda(turn, entries), data) if given.show else ToolResult(data)
+        data = records_in_parts(
+            [_as_record(turn, entry) for entry in formatting.with_routines_folded(entries)], given.part
+        )
+        return call.show(formatting.agenda(turn, entries, start, end), data) if given.show else ToolResult(data)
 
     async def _set_digest(self, call: ToolContext, given: SetDailyDigest) -> ToolResult:
         turn = call.turn.in_private_chat() if given.private else call.turn
@@ -64,6 +82,14 @@ class AgendaTools:
         return await call.commit(set_time)
 
 
+def _end(entry: AgendaEntry, start: datetime) -> str:
+    """For whole days it is the last of them, if there are several."""
+    if entry.all_day:
+        last = formatting.last_day(entry, start.tzinfo)
+        return last.isoformat() if last > start.date() else ""
+    return entry.end.astimezone(start.tzinfo).isoformat(timespec="minutes") if entry.end else ""
+
+
 def _as_record(user: UserContext, entry: AgendaEntry) -> dict[str, str]:
     start = entry.start.astimezone(user.now.tzinfo)
     record = {
@@ -71,8 +97,12 @@ def _as_record(user: UserContext, entry: AgendaEntry) -> dict[str, str]:
         "text": shortened(entry.text, 200),
         "weekday": f"{start:%A}",
         "start": start.date().isoformat() if entry.all_day else start.isoformat(timespec="minutes"),
-        "end": entry.end.astimezone(start.tzinfo).isoformat(timespec="minutes") if entry.end else "",
-        "source": entry.source,
+        "end": _end(entry, start),
+        "repeats": entry.routine,
+        "who": entry.source,
+        "taken_by": entry.taker,
+        "place": entry.place,
+        "warning": " ".join(entry.warnings),
         "caveat": entry.caveat,
     }
     return {name: value for name, value in record.items() if value}

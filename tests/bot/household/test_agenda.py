@@ -18,8 +18,8 @@ async def test_digests_of_people_and_rooms_hold_the_rooms_events_and_keep_a_surp
     for name in ("Tom", "Sarah"):
         await home("/digest 7:30", name)
     sent = {(each["user"], each["room"]): each["text"] for each in (await home.wait(hours=18))["sent"]}
-    assert sent["Tom", "family"] == "Today:\n\n• 10:00: Boiler repair (Sarah)"
-    assert sent["Tom", None] == "Today:\n\n• 10:00: Boiler repair (Sarah, family)"
+    assert sent["Tom", "family"] == "Today:\n\n• 10:00: Boiler repair (Sarah; overheard)"
+    assert sent["Tom", None] == "Today:\n\n• 10:00: Boiler repair (Sarah, family; overheard)"
     assert sent["Sarah", None].endswith("• 19:00: Surprise party for Tom")
     home.left.add("Tom")
     assert "Boiler" not in (await home("/agenda", "Tom")).text
@@ -109,8 +109,4 @@ async def test_a_repeat_is_on_the_agenda_however_far_ahead_and_however_often(off
     await offline("/remind every day at 8 and 20 to take the pills")
     await offline("/remind every 30 minutes to stretch")
     lines = (await offline("/agenda 1 September")).text.splitlines()
-    assert [line.partition("Sep")[2].lstrip("t ") for line in lines] == [
-        "00:20: stretch (every 30 minutes)",
-        "08:00: take the pills",
-        "20:00: take the pills",
-    ]
+    assert lines == ["Routines", "", "• stretch: every 30 minutes", "• take the pills: every day at 08:00 and 20:00"]

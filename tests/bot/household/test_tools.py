@@ -35,10 +35,9 @@ async def test_reminders_are_read_as_data_and_a_room_is_given_only_its_own(famil
     ]
     two_days = call("read_agenda", first_day="2027-03-11", last_day="2027-03-12")
     agenda = await read(family, model, two_days, "Sarah")
-    assert [(each["kind"], each["start"][8:16]) for each in agenda["items"]] == [
-        ("reminder", "11T08:00"),
-        ("reminder", "12T08:00"),
-        ("reminder", "12T17:00"),
+    assert [(each["kind"], each["start"][8:16], each.get("repeats")) for each in agenda["items"]] == [
+        ("reminder", "11T08:00", "every day at 08:00"),
+        ("reminder", "12T17:00", None),
     ]
 
     model.requests.clear()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Room
@@ -31,7 +32,7 @@ from bot.ical.editing import EditRefused, EventEdit, edited
 from bot.ical.expansion import on_days
 from bot.infra.i18n import Translator
 from memory import Entity, Fact, NotFound, redact
-from memory.calendar import CalendarEvent
+from memory.calendar import ENTERED, CalendarEvent
 from memory.facts.views import with_disputes_marked, with_event
 from memory.memory import Memory
 from memory.text.normalization import plain
@@ -50,10 +51,12 @@ class EventService:
     announcer: FactAnnouncer
 
     async def visible(self, user: UserContext, first: date, last: date = date.max) -> list[StoredEvent]:
-        """Returns the events of this place and of the rooms that it may use, if they may fall on these days."""
+        """Returns the events of this place and of the rooms that it may use. Some may not fall on these days."""
         visible = await self.visibility.of(user)
-        facts = with_disputes_marked(await self.memory.facts.events(visible.scope, first, last))
-        return [stored_event(user, fact, visible.rooms) for fact in facts]
+        # The other side of a dispute may lie on other days.
+        facts = with_disputes_marked(await self.memory.facts.events(visible.scope, min(first, user.now.date())))
+        then = [fact for fact in facts if fact.event_at is None or (fact.event_at.date() - last).days <= 1]
+        return [each for fact in then if _is_reachable(each := stored_event(user, fact, visible.rooms))]
 
     async def of_place(self, user: UserContext, room: Room | None, first: date) -> list[StoredEvent]:
         """Returns a room's own events from a day on, or with no room those that the person has in private alone.
@@ -68,7 +71,8 @@ class EventService:
         visible = await self.visibility.of(user)
         with suppress(NotFound):
             fact = await self.memory.facts.get(visible.scope, id)
-            return stored_event(user, fact, visible.rooms) if fact.live and fact.calendar_event else None
+            stored = stored_event(user, fact, visible.rooms) if fact.live and fact.calendar_event else None
+            return stored if stored and _is_reachable(stored) else None
         return None
 
     async def add(
@@ -112,7 +116,9 @@ class EventService:
         try:
             if new is None:
                 return await self._cancel(turn, old, origin, proposal)
-            new = new.replace(is_overheard=False)
+            new = new.replace(
+                is_overheard=False, changed=tuple(each.replace(is_overheard=False) for each in new.changed)
+            )
             if new == old.event:
                 return EventSaved(old, old)
             return await self._write(turn, old, new, old.room, origin, proposal)
@@ -185,7 +191,7 @@ class EventService:
             version=version,
             text=as_statement(t, event, turn.now),
             subject="self" if is_own else event.title,
-            attribute=earlier.attribute if earlier and earlier.attribute else "event",
+            attribute=ENTERED,
             kind="event",
             entities=tuple(Entity(name=name, kind="person") for name in dict.fromkeys(people)),
             communal=room is not None and not is_own,
@@ -210,6 +216,11 @@ def stored_event(user: UserContext, fact: Fact, rooms: Sequence[Room]) -> Stored
     return StoredEvent(fact, fact.calendar_event.replace(title=fact.calendar_event.title or title_of(fact)), room)
 
 
+def _is_reachable(stored: StoredEvent) -> bool:
+    """Whoever last changed a room's event keeps that version as a fact when they leave, but not as their event."""
+    return bool(stored.room or not (stored.fact.communal and stored.fact.rooms))
+
+
 def _is_twin(one: CalendarEvent, other: CalendarEvent) -> bool:
     """Two children may have lessons of one name at one time."""
     is_for_others = one.goes and other.goes and set(map(plain, one.goes)) != set(map(plain, other.goes))
@@ -226,8 +237,8 @@ def _same_round(one: CalendarEvent, other: CalendarEvent) -> bool:
 
 
 def _in_zone_of(event: CalendarEvent, edit: EventEdit, user: UserContext) -> EventEdit:
-    if edit.clock is None or event.zone == user.zone:
+    if edit.clock is None or event.zone == (zone := edit.zone or user.zone):
         return edit
     day = edit.day or edit.first_day or max(user.now, event.begins_at).date()
-    at = datetime.combine(day, edit.clock, user.now.tzinfo).astimezone(event.begins_at.tzinfo)
+    at = datetime.combine(day, edit.clock, ZoneInfo(zone)).astimezone(event.begins_at.tzinfo)
     return edit.model_copy(update={"clock": at.time(), "day": edit.day and at.date()})

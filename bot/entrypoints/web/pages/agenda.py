@@ -9,6 +9,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
 from adapters.common.markdown import plain
 from bot.core.ports import AgendaEntry
+from bot.core.services.events.agenda import EventAgenda
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.turn_factory import TurnFactory
@@ -126,7 +127,7 @@ async def feed(token: str, request: Request) -> Response:
     await container[DataChangeWaiter].wait(user.person.id)
     rooms = await container[MembershipService].rooms_here(user)
     reminders = await container[ReminderAudience].concerning(user, rooms)
-    events = await container[AgendaService].events(user, rooms, user.now, user.now + _AHEAD)
+    events = await container[EventAgenda].entries(user, user.now, user.now + _AHEAD)
     caveats = await container[ReminderListing].caveats(user, reminders)
     if user.work.unanswered_platform:  # A calendar program would drop the events of the rooms that were left out.
         raise PlatformOutage(user.work.unanswered_platform)

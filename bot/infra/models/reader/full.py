@@ -68,6 +68,9 @@ class FullReader:
                 await topic.apply(part)
 
         statements = [fact.statement(passage) for answer in answers for fact in answer.facts]
+        for topic in topics:
+            parts = [part for each, part in found if each is topic] or [topic.answer()]
+            statements = [each for each in statements if not any(topic.covers(part, each) for part in parts)]
         summaries = {
             each.part - 1: None if is_from_elsewhere(each.summary, *each.key_events) else each.as_summary()
             for answer in answers

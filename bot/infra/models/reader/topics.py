@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memory import Passage
+from memory import Passage, Statement
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class ReadingTopic:
     is_from_elsewhere: Callable[[str], bool]
     # It runs in the transaction that marks the talk as read. Line numbers count the passage's `lines` from 1.
     apply: Callable[[Any], Awaitable[None]]
+    # Given its answer, it says whether a statement only repeats what the feature keeps, and so is no fact.
+    covers: Callable[[Any, Statement], bool] = lambda *_: False
 
 
 ReadingTopics = Callable[[Passage], Awaitable[Sequence[ReadingTopic]]]

@@ -1,7 +1,7 @@
 """What is disputed, claimed or in doubt is never listed as plain fact."""
 
+from bot.core.services.events.agenda import EventAgenda
 from bot.core.turn_factory import TurnFactory
-from bot.features.agenda.service import AgendaService
 from bot.features.reminders.transfer import as_calendar
 from tests.bot.features.following.conftest import DOSE, FRIDAY, MONDAY, NEW, OLD, OWN, SARAHS, assesses
 from tests.stand_ins.model import call
@@ -14,9 +14,11 @@ async def test_a_members_date_is_marked_and_the_admins_is_not(family, model):
     await talk("The meeting is on Friday at 15:00", "Sarah", room="family", addressed=False)
     judges(model, "replaces", "Friday")
     await talk("The meeting is on Monday at 11:00", "Tom", room="family", addressed=False)
-    assert (await talk("/agenda", "Oma", room="family")).text.splitlines() == [
-        "• Fri 12 Mar 15:00: The meeting (Sarah)",
-        "• Mon 15 Mar 11:00: The meeting (Tom; a member's word, not an admin's)",
+    assert (await talk("/agenda", "Oma", room="family")).text.split("\n\n") == [
+        "Fri 12 Mar",
+        "• 15:00: The meeting (overheard)",
+        "Mon 15 Mar",
+        "• 11:00: The meeting (Tom; a member's word, not an admin's; overheard)",
     ]
 
 
@@ -26,20 +28,22 @@ async def test_a_disputed_appointment_is_marked_and_stays_its_patients(family, m
     await talk("My dentist visit is on Friday at 15:00", "Sarah", room="family")
     judges(model, "replaces", "Friday")
     await talk("Sarah's dentist is now on Monday at 11:00", "Tom", room="family", addressed=False)
-    assert (await talk("/agenda", "Oma", room="family")).text.splitlines() == [
-        "• Fri 12 Mar 15:00: My dentist visit (Sarah; disputed)",
-        "• Mon 15 Mar 11:00: Dentist visit (Sarah, told by Tom; disputed)",
+    assert (await talk("/agenda", "Oma", room="family")).text.split("\n\n") == [
+        "Fri 12 Mar",
+        "• 15:00: My dentist visit (Sarah; disputed)",
+        "Mon 15 Mar",
+        "• 11:00: Dentist visit (Sarah, told by Tom; disputed; overheard)",
     ]
     model.chat = [call("read_agenda", first_day="2027-03-12", last_day="2027-03-12"), "Perhaps."]
     await talk("is anyone busy at the end of this week?", "Oma")
     assert "disputed" in model.asked()[-1].last
     user = talk.kith.get(TurnFactory).without_job(await talk.context("Oma"))
-    events = await talk.kith.get(AgendaService).events(user, [], user.now, user.now.replace(year=2028))
-    assert b"SUMMARY:Dentist visit (disputed)" in as_calendar([], events)
+    events = await talk.kith.get(EventAgenda).entries(user, user.now, user.now.replace(year=2028))
+    assert b"SUMMARY:Dentist visit (disputed" in as_calendar([], events)
 
     await talk.press("Tom is right", "Sarah")
-    assert (await talk("/agenda", "Sarah")).text == "• Mon 15 Mar 11:00: Dentist visit (yours, told by Tom, family)"
-    assert (await talk("/agenda", "Tom")).text == "• Mon 15 Mar 11:00: Dentist visit (Sarah)"
+    assert (await talk("/agenda", "Sarah")).text == "Mon 15 Mar\n\n• 11:00: Dentist visit (yours, told by Tom, family)"
+    assert (await talk("/agenda", "Tom")).text == "Mon 15 Mar\n\n• 11:00: Dentist visit (Sarah)"
 
 
 async def test_things_are_marked_while_a_dose_is_disputed(family, model):

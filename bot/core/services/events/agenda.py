@@ -1,0 +1,119 @@
+"""Gives the occurrences of events as entries of the agenda. It may ask the platform."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from adapters.common.markdown import plain as plain_text
+from bot.core.context import UserContext
+from bot.core.ports import AgendaEntry
+from bot.core.services.events.attribution import caveat_of, concerned_name, source_of
+from bot.core.services.events.conflicts import with_warnings
+from bot.core.services.events.models import StoredEvent
+from bot.core.services.events.service import EventService
+from bot.core.services.people.directory import PeopleDirectory
+from bot.core.services.people.visibility import VisibilityService
+from bot.core.services.shared.followers import Following
+from bot.ical.descriptions import describe_rules
+from bot.ical.expansion import Occurrence, next_occurrence, occurrences
+from memory.calendar import DAY, CalendarEvent, rule_fields
+from memory.memory import Memory
+from memory.text.normalization import fold, plain
+
+SERIES_AHEAD = 366 * DAY  # A series is expanded this far from the start of a period.
+
+_CHECKED_AHEAD = 56 * DAY
+_MOST_DAYS = 5
+
+
+@dataclass
+class EventAgenda:
+    events: EventService
+    following: Following
+    visibility: VisibilityService
+    directory: PeopleDirectory
+    memory: Memory
+
+    async def entries(self, user: UserContext, start: datetime, end: datetime) -> list[AgendaEntry]:
+        found = await self.events.visible(user, start.date(), end.date())
+        in_doubt = await self.following.in_doubt(user, {each.id: each.fact.person for each in found})
+        return await asyncio.to_thread(_entries, user, found, in_doubt, start, end)
+
+    async def with_warnings(self, user: UserContext, entries: Sequence[AgendaEntry]) -> list[AgendaEntry]:
+        """Marks each clash, and each child with nobody to take them."""
+        if not any(entry.kind == "event" for entry in entries):
+            return list(entries)
+        visible = await self.visibility.of(user)
+        known = await self.memory.entities.known(visible.scope)
+        trusted = [room for room in visible.rooms if not room.is_moderated]
+        members = [user.person.name, *(person.name for person in await self.directory.all_members(trusted))]
+
+        def identity(name: str) -> str:
+            named = known.named(name, user.person.id)
+            return fold(named[0].name if len(named) == 1 else name)
+
+        return await asyncio.to_thread(with_warnings, user, entries, members, identity)
+
+    async def warned_of(self, user: UserContext, stored: StoredEvent) -> list[AgendaEntry]:
+        """Returns the occurrences of an event's next few weeks that have a warning."""
+        if (first := next_occurrence(stored.event, user.now)) is None:
+            return []
+        start = max(first.start - DAY, user.now)
+        found = await self.events.visible(user, user.now.date(), (start + _CHECKED_AHEAD).date())
+        # Other weeks are read too, since they show who is usually taken.
+        entries = await asyncio.to_thread(_entries, user, found, set(), start, start + _CHECKED_AHEAD)
+        return [entry for entry in await self.with_warnings(user, entries) if entry.id == stored.id and entry.warnings]
+
+
+def _entries(
+    user: UserContext, events: Sequence[StoredEvent], in_doubt: set[str], start: datetime, end: datetime
+) -> list[AgendaEntry]:
+    entries: dict[object, AgendaEntry] = {}
+    for stored in sorted(events, key=lambda each: bool(each.fact.claimed_in)):  # A claim never hides the room's word.
+        until = min(end, start + SERIES_AHEAD) if stored.event.rules else end
+        for occurrence in occurrences(stored.event, start, until):
+            entry = _entry(user, stored, occurrence, is_in_doubt=stored.id in in_doubt)
+            entries.setdefault((entry.start, plain(entry.text), *map(plain, occurrence.event.goes)), entry)
+    return list(entries.values())
+
+
+def _entry(user: UserContext, stored: StoredEvent, occurrence: Occurrence, *, is_in_doubt: bool) -> AgendaEntry:
+    fact, event = stored.fact, occurrence.event
+    room = stored.room.title if stored.room and stored.room != user.room else ""
+    is_speakers = fact.is_personal and not (fact.may_be_common and fact.rooms)
+    is_nobodys = stored.room is None and not concerned_name(fact)
+    people = event.goes or [fact.speaker if is_speakers or is_nobodys else concerned_name(fact)]
+    caveats = [caveat_of(user, fact, is_in_doubt=is_in_doubt), event.is_overheard and user.t("events.overheard")]
+    return AgendaEntry(
+        stored.id,
+        occurrence.start,
+        event.title or stored.event.title,
+        event.all_day,
+        occurrence.end,
+        source=source_of(user, fact, event.goes, room),
+        derived_from=[stored.id],
+        is_outside_text=fact.untrusted,
+        caveat="; ".join(plain_text(each) for each in caveats if each),
+        routine="" if occurrence.is_changed else _routine(user, stored.event),
+        # Of two accounts that dispute each other, only one is true.
+        people=[name for name in people if name and not event.is_free and fact.status != "disputed"],
+        taker=event.takes,
+        needs_taking=event.needs_taking,
+        place=event.place,
+    )
+
+
+def _routine(user: UserContext, event: CalendarEvent) -> str:
+    """An event on most days is a routine. While it has a break ahead, its days are listed, so that the break shows."""
+    rules = [rule_fields(rule) for rule in event.rules]
+    is_frequent = any(
+        rule.get("INTERVAL", "1") == "1" and (rule.get("BYDAY", "").count(",") + 1 >= _MOST_DAYS or _is_daily(rule))
+        for rule in rules
+    )
+    has_break = any(event.aware(at) >= user.now - DAY for at in event.skipped)
+    return describe_rules(event, user.t.language) if is_frequent and not has_break else ""
+
+
+def _is_daily(rule: dict[str, str]) -> bool:
+    return rule["FREQ"] == "DAILY" and "BYDAY" not in rule
