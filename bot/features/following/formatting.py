@@ -10,6 +10,8 @@ from bot.infra.i18n import Markup, bullets, echoed, paragraphs
 from memory import Fact
 from memory.text.normalization import without_full_stop
 
+_LISTED_TIMES = 3
+
 
 def what_changed(user: UserContext, news: News) -> Markup:
     old, new = news.old, news.new
@@ -124,6 +126,8 @@ def _kind(user: UserContext, follower: Follower) -> Markup:
 
 def _state(user: UserContext, follower: Follower) -> Markup:
     """The text is never shortened, since a press stores all of it."""
+    if follower.at is None and follower.schedule and (coming := follower.schedule.upcoming(user.now, _LISTED_TIMES)):
+        return user.t("following.text_and_times", text=follower.text, times="; ".join(map(user.moment, coming)))
     if follower.at is None or follower.states_its_time:
         return user.t("following.text", text=follower.text)
     when = user.day(follower.at) if follower.all_day else user.moment(follower.at)

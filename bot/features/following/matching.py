@@ -10,6 +10,7 @@ from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from bot.timeparse.events import event_time, time_from_event
 from memory import Fact
+from memory.calendar import ENTERED, CalendarEvent
 from memory.text.speech import is_question, is_request, kind_in
 
 Relevance = Literal["likely", "possible"]
@@ -23,6 +24,8 @@ def relevance(follower: Follower, news: News, zone: str) -> Relevance | None:
         return _relevance_of_addition(follower, new, zone) if new else None
     if is_timed_by(follower, old, zone):
         return "likely"
+    if old.calendar_event and _is_unrelated_to_event(follower, old.calendar_event, new):
+        return None
     if old.kind == "commitment":  # Its words change with each answer of its owner's.
         return None
     shared, is_dated = topic_of(old) & words_in(follower.text), old.event_at is not None
@@ -44,9 +47,22 @@ def relevance(follower: Follower, news: News, zone: str) -> Relevance | None:
     return "possible" if shared or repeats_number or is_from_its_message or is_near or may_be_a_dose else None
 
 
+def _is_unrelated_to_event(follower: Follower, old: CalendarEvent, new: Fact | None) -> bool:
+    """A swapped drive bears on nothing else, and a cancelled appointment not on a namesake of another day."""
+    now = new.calendar_event if new and new.attribute == ENTERED else None
+    if now and (now.title, now.place, now.start, now.rules) == (old.title, old.place, old.start, old.rules):
+        return True
+    is_far = follower.at is not None and not old.repeats and abs(follower.at - old.begins_at) > _SAME_OUTING
+    return follower.key.kind == "event" and is_far
+
+
 def _relevance_of_addition(follower: Follower, new: Fact, zone: str) -> Relevance | None:
     """A request for a reminder is not learned as a fact, so the reminder may be all that holds the old value."""
-    if new.kind == "commitment" or any(source.entry in follower.sources for source in new.sources):
+    if (
+        new.kind == "commitment"
+        or new.attribute == ENTERED
+        or any(source.entry in follower.sources for source in new.sources)
+    ):
         return None
     shared, own, stated = topic_of(new) & words_in(follower.text), numbers_in(follower.text), numbers_in(new.text)
     if follower.anchor and shared and event_time(new, zone):

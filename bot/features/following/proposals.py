@@ -18,7 +18,8 @@ from bot.features.following.values import (
     with_number_replaced,
     words_in,
 )
-from bot.timeparse.events import event_time, time_from_event
+from bot.timeparse import Schedule
+from bot.timeparse.events import event_time, is_series, schedule_from_event, time_from_event
 from memory import Fact
 from memory.text.normalization import fold
 
@@ -30,6 +31,8 @@ def propose(inquiry: Inquiry, assessment: Assessment | None, now: datetime) -> T
     follower, news = inquiry.follower, inquiry.news
     if news.kind == "disputed" or news.new is None:
         return None
+    if inquiry.is_timed and (schedule := moved_schedule(follower, news, inquiry.zone)):
+        return ThingRevision(schedule=schedule, anchor=news.new.id, derived_from=[news.new.id])
     moves = inquiry.is_timed or assessment is None or assessment.moves
     at = moved_time(follower, news, inquiry.zone) if moves else None
     at = at if at and at > now and at != follower.at else None
@@ -58,7 +61,15 @@ def part_to_make_unasked(
     is_as_proposed = assessment and " ".join(assessment.text.split()) in (proposed.text, "", follower.text)
     if is_trusted and is_as_proposed and not _names_another(follower, news, others):
         return proposed
-    return replace(proposed, text=None, derived_from=[new.id]) if inquiry.is_timed and proposed.at else None
+    has_time = proposed.at or proposed.schedule
+    return replace(proposed, text=None, derived_from=[new.id]) if inquiry.is_timed and has_time else None
+
+
+def moved_schedule(follower: Follower, news: News, zone: str) -> Schedule | None:
+    """Returns the new times of a thing that is timed by an event, if either of them repeats."""
+    if not (follower.anchor and news.new and (is_series(news.new) or follower.at is None)):
+        return None
+    return schedule_from_event(news.new, follower.anchor.offset, zone)
 
 
 def moved_time(follower: Follower, news: News, zone: str) -> datetime | None:

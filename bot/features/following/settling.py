@@ -199,4 +199,10 @@ def _needs_judging(inquiry: Inquiry) -> bool:
 
 def _keeps_its_time(inquiry: Inquiry) -> bool:
     follower, news = inquiry.follower, inquiry.news
-    return news.kind == "replaced" and proposals.moved_time(follower, news, inquiry.zone) == follower.at
+    if follower.schedule and (schedule := proposals.moved_schedule(follower, news, inquiry.zone)):
+        return news.kind == "replaced" and schedule == follower.schedule
+    return (
+        news.kind == "replaced"
+        and follower.at is not None
+        and proposals.moved_time(follower, news, inquiry.zone) == follower.at
+    )

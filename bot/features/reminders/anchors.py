@@ -8,12 +8,14 @@ from functools import partial
 
 from bot.core import Turn
 from bot.core.services.facts import FactAnnouncer
+from bot.core.services.people.visibility import VisibilityService
 from bot.features.reminders.models import Anchor, Reminder
 from bot.infra.models import Models
 from bot.timeparse import Anchored, Schedule, Unclear, read_when
-from bot.timeparse.events import shifted, time_from_event
+from bot.timeparse.events import schedule_from_event, shifted
 from bot.timeparse.models import StatedEvent
 from memory import Fact, NotFound
+from memory.calendar import CalendarEvent
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up
 from memory.text.time.normalization import MONTH_NAMES
@@ -26,17 +28,23 @@ def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
     return read_when(f"every year on {at.day} {MONTH_NAMES[at.month - 1]} at {at:%H:%M}", now)
 
 
+def _names_of(fact: Fact) -> list[str]:
+    title = fact.calendar_event.title if fact.calendar_event else ""
+    return [title, fact.text, f"{fact.text} {fact.attribute} {fact.event}"]
+
+
 def _gives_a_time(turn: Turn, fact: Fact, anchored: Anchored) -> bool:
-    at = time_from_event(fact, anchored.offset, turn.zone)
-    return at is not None and fact.live and (anchored.yearly or at - anchored.offset > turn.now)
+    schedule = schedule_from_event(fact, anchored.offset, turn.zone)
+    return (
+        schedule is not None and fact.live and (anchored.yearly or bool(schedule.upcoming(turn.now + anchored.offset)))
+    )
 
 
 def schedule_from_fact(turn: Turn, fact: Fact | None, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
-    if fact is None or (at := time_from_event(fact, anchored.offset, turn.zone)) is None:
+    if fact is None or (schedule := schedule_from_event(fact, anchored.offset, turn.zone)) is None:
         return Unclear(reason="missing"), None
-    if anchored.yearly:
-        return _every_year(at, turn.now), None
-    schedule = Schedule.once(at).model_copy(update={"needs_zone": False})
+    if anchored.yearly and not schedule.repeats:
+        return _every_year(schedule.first, turn.now), None
     return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
 
 
@@ -45,14 +53,14 @@ class AnchorService:
     memory: Memory
     announcer: FactAnnouncer
     models: Models
+    visibility: VisibilityService
 
     async def events(self, turn: Turn, anchored: Anchored) -> LookupResult[Fact]:
         """Returns the facts that may give a reminder its time."""
-        found = await self.memory.facts.find(
-            turn.scope, anchored.words, _MAX_CANDIDATES, everyone=turn.room is not None
-        )
+        scope = await self.visibility.scope(turn)
+        found = await self.memory.facts.find(scope, anchored.words, _MAX_CANDIDATES, everyone=True)
         dated = [fact for fact in found if _gives_a_time(turn, fact, anchored)]
-        matches = look_up(anchored.words, dated, lambda fact: [fact.text, f"{fact.text} {fact.attribute} {fact.event}"])
+        matches = look_up(anchored.words, dated, _names_of)
         in_request = [
             fact
             for fact in await self._told_in(turn, turn.derived_from)
@@ -61,14 +69,16 @@ class AnchorService:
         ]
         if len(in_request) == 1:
             return LookupResult(in_request)
-        if len({time_from_event(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
+        if len({schedule_from_event(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
             return LookupResult(matches.exact[:1])  # Several people may have mentioned one event.
         return matches if matches.exact else LookupResult(near=dated)
 
     async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> LookupResult[Fact]:
         """Returns no match if the fact has gone since the person was asked."""
         with suppress(NotFound):
-            if _gives_a_time(turn, fact := await self.memory.facts.get(turn.scope, id), anchored):
+            if _gives_a_time(
+                turn, fact := await self.memory.facts.get(await self.visibility.scope(turn), id), anchored
+            ):
                 return LookupResult([fact])
         return LookupResult()
 
@@ -84,13 +94,14 @@ class AnchorService:
         entries = [] if fact else await self.memory.log.of_ids(turn.scope, reminder.derived_from)
         if entries and not (self.models.can.reason and entries[0].role == "person") and not reminder.untrusted:
             id, when = new_id(), turn.day(at) if event.all_day else turn.moment(at)
+            start = at.date() if event.all_day else at.replace(tzinfo=None)
             fact = Fact(
                 id=id,
                 version=id,
                 text=f"{words}, {when}",
                 subject=words,
                 kind="event",
-                details={"title": words},
+                calendar_event=CalendarEvent(title=words, start=start, zone=str(at.tzinfo)),
                 communal=turn.room is not None,
                 person=turn.person.id,
                 speaker=turn.person.name,

@@ -1,6 +1,6 @@
 """Offers reminders to the feature that follows changes of facts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from bot.core import Turn, UserContext
@@ -22,11 +22,11 @@ class ReminderFollowers:
 
     async def within(self, _: UserContext, reach: FollowerReach) -> list[Follower]:
         found = await self.reminders.within(reach.people, reach.rooms, reach.fact)
-        return [things.as_follower(reminder) for reminder in found if reminder.due_at]
+        return [_follower(reminder) for reminder in found if reminder.due_at]
 
     async def get(self, _: UserContext, key: FollowerKey) -> Follower | None:
         reminder = await self.reminders.get(key.owner, key.id)
-        return things.as_follower(reminder) if reminder and reminder.due_at else None
+        return _follower(reminder) if reminder and reminder.due_at else None
 
     async def revise(
         self, turn: Turn, follower: Follower, revision: ThingRevision, proposal: ProposedChange | None
@@ -46,14 +46,19 @@ class ReminderFollowers:
         return None
 
 
+def _follower(reminder: Reminder) -> Follower:
+    return replace(things.as_follower(reminder), schedule=reminder.schedule if reminder.anchor else None)
+
+
 def _revised(turn: Turn, before: Reminder, revision: ThingRevision) -> Reminder:
     reminder = before.model_copy(deep=True)
     reminder.derived_from = list(dict.fromkeys([*before.derived_from, *revision.derived_from]))
     if revision.text:
         reminder.text, reminder.reworded_at = revision.text, turn.now
         reminder.reworded_by = before.reworded_by if turn.person.id == before.person else turn.person.id
-    if revision.at:
-        reminder.reschedule(Schedule.once(revision.at.astimezone(ZoneInfo(before.schedule.zone))), turn.now)
+    once = Schedule.once(revision.at.astimezone(ZoneInfo(before.schedule.zone))) if revision.at else None
+    if schedule := revision.schedule or once:
+        reminder.reschedule(schedule, turn.now)
         anchor = before.anchor
         reminder.anchor = Anchor(fact=revision.anchor, seconds=anchor.seconds) if anchor else None
     return reminder

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Protocol, Self
+from typing import Annotated, Protocol, Self
+
+from pydantic import PlainSerializer
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Person
@@ -13,7 +15,11 @@ from bot.core.services.reaching.models import Unreachable
 from bot.core.services.shared.models import Denial, ProposedChange
 from bot.core.turn import Turn
 from bot.infra.owned import fingerprint
+from bot.timeparse import Schedule
 from memory import Fact, Scope
+
+# BSON has no time without a zone, so the schedule's are stored as text.
+StoredSchedule = Annotated[Schedule, PlainSerializer(lambda schedule: schedule.model_dump(mode="json"))]
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class ThingRevision:
 
     text: str | None = None
     at: datetime | None = None
+    schedule: StoredSchedule | None = None  # It is given in place of `at` if the thing or its event repeats.
     anchor: str | None = None  # A thing that was timed by an event is from now on timed by this fact.
     ends: bool = False
     derived_from: list[str] = field(default_factory=list)
@@ -58,6 +65,7 @@ class Follower:
     at: datetime | None = None  # It is None if it has no time, or repeats.
     all_day: bool = False
     anchor: EventAnchor | None = None
+    schedule: Schedule | None = None  # Only a thing that is timed by an event has it.
     worded_at: datetime | None = None  # Talk from before this moment cannot make a sent thing's words out of date.
     is_sent: bool = False  # Kith sends it when it is due.
     receivers: Sequence[str] = ()
@@ -70,12 +78,14 @@ class Follower:
 
     def revised(self, revision: ThingRevision) -> Self:
         sources = [*self.sources, *revision.derived_from]
-        return replace(self, text=revision.text or self.text, at=revision.at or self.at, sources=sources)
+        at, schedule = None if revision.schedule else revision.at or self.at, revision.schedule or self.schedule
+        return replace(self, text=revision.text or self.text, at=at, schedule=schedule, sources=sources)
 
     def restored_after(self, revision: ThingRevision) -> ThingRevision:
         """Returns the revision that undoes this one."""
         anchor = (self.anchor.fact or revision.anchor) if self.anchor else None
-        return ThingRevision(self.text if revision.text else None, self.at if revision.at else None, anchor)
+        text, at = self.text if revision.text else None, self.at if revision.at else None
+        return ThingRevision(text, at, self.schedule if revision.schedule else None, anchor)
 
 
 @dataclass(frozen=True)
