@@ -1,7 +1,29 @@
 """Registers the events feature."""
 
-from bot.core import Container, Plugin
+from bot.core import ChatCommand, Container, Handler, Plugin, Subscription
+from bot.core.events import TimezoneChanged
+from bot.core.services.events.models import AddEvent, EditEvent
+from bot.core.services.shared.followers import FollowerSources
+from bot.features.events.followers import EventFollowers
+from bot.features.events.handlers import EventHandlers
+from bot.features.events.models import ChooseEvent
+from bot.features.events.requests import EventRequests
+from bot.features.events.talk import EventTalk
+from bot.features.events.tools import EventTools
 
 
 def create(container: Container) -> Plugin:
-    return Plugin()
+    handlers, requests, tools = container[EventHandlers], container[EventRequests], container[EventTools].all()
+    container[FollowerSources].by_kind["event"] = container[EventFollowers]
+    return Plugin(
+        notes_own_changes=True,
+        commands=[ChatCommand("event", handlers.command, private=False, atomic=False, reads_with="")],
+        actions=[
+            Handler(ChooseEvent, handlers.choose),
+            Handler(AddEvent, handlers.add_requested),
+            Handler(EditEvent, handlers.edit_requested),
+        ],
+        subscriptions=[Subscription(TimezoneChanged, lambda changed: requests.keep_wall_times(changed.turn))],
+        tools=lambda _: tools,
+        reading_topic=container[EventTalk].topic,
+    )

@@ -14,6 +14,7 @@ JOURNALLED = """
     reminder.done reminder.snooze reminder.cancel reminder.refuse reminder.change reminder.reschedule reminder.claim
     reminder.give reminder.new_time reminder.cancel_all set_reminder change_reminder cancel_all_reminders picture.remind
     /care reminder.carers change_carers
+    /event event.add event.edit event.choose change_event
     /list list.change list.remove list.tick change_list
     /block reach.block block_person /secrets secret.decide /digest set_daily_digest
     /calendar calendar.share calendar.stop share_or_stop_calendar
