@@ -282,7 +282,8 @@ async def test_the_page_offers_to_undo_what_it_has_removed(web):
     undone = await ana.submit("/undo", step=step, back_to="/rooms")
     assert "Undone: you ticked off the list item “Äpfel”" in undone.text and 'name="step"' not in undone.text
     assert "undone already" in (await ana.submit("/undo", step=step, back_to="/rooms")).text
-    assert all(item in (await web.talk("/list")).text for item in ("Äpfel", "jalapeños", "Brot"))
+    listed = (await web.talk("/list")).text
+    assert all(item in listed for item in ("Äpfel", "jalapeños", "Brot"))
 
 
 async def test_the_agenda_names_another_zone_and_reads_a_new_time_in_its_own(web):

@@ -38,7 +38,7 @@ async def test_in_a_room_they_answer_in_private_and_tell_the_model_nothing(talk,
         assert "bees" in report.text
         assert "bees" not in told
     report, told = await use_tool(talk, model, "undo", "family", more=True)
-    assert (report.places, "can't undo" in report.text, "can't" in told) == ([("ana", None)], True, False)
+    assert (report.places, "Undone" in report.text, "Undone" in told) == ([("ana", None)], True, False)
 
 
 async def test_sharing_and_unsharing_wait_for_a_press(talk, model):
