@@ -512,11 +512,12 @@ class Dependent(Provenance):
     """If the record is a version of a fact, this is that fact's id."""
     concerns: str | None = None
     """This person is to carry out the commitment. When they erase it, other people's versions of it go too."""
+    first_source: str | None = None
+    """An event began with this source. Its other sources gave only details, which are blanked when those go."""
     original: bool = False
     """The record's words come from a file or a picture, not from its sources, so their repeats are sought too."""
     blank: bool = False
     """An earlier erasure has removed the record's words, and kept only its links to its sources."""
-    """The record was erased earlier. Its source ids are kept, since later records may lead to them only through it."""
 
 
 class Preview(Record):

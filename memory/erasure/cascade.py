@@ -164,7 +164,9 @@ class Cascade:
             if self._owner_erases(candidate):
                 self._erase(candidate)
             return
-        if self.cause is Cause.EXPIRY or (candidate.built_from and self.cause is not Cause.FORGETTING):
+        is_a_detail = record.first_source and all(record.first_source not in root.ids for root in candidate.roots)
+        is_built_on = candidate.built_from and not is_a_detail
+        if self.cause is Cause.EXPIRY or (is_built_on and self.cause is not Cause.FORGETTING):
             return  # Only a request to forget blanks a record that its owner built on another's words, as by agreeing.
         quoted = self._quoted_phrases(candidate)
         if self.went_before(record.id):  # The words of the first erasure are not known now, but the roots held them.

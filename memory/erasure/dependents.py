@@ -107,4 +107,5 @@ class DerivedFacts:
             "space": audience(row["person"], row["rooms"])[-1],
         }
         flags = {"requested": True, "goes_with_message": True, "concerns": row["details"].get("owner") or None}
+        fields["first_source"] = row["rests_on"][0] if row.get("calendar_event") else None
         return Dependent.model_validate(row | fields | flags)

@@ -143,6 +143,19 @@ async def format_2(start, store, clock):
     assert not await talk.kith.queue.dead()
 
 
+async def test_the_dated_facts_of_format_2_become_events(start, store, clock):
+    await restore(store, FORMAT_2, [FORMAT, MEMORY_FORMAT], replace=True)
+    # The fixture's only dated fact is a commitment, and an appointment was stored with the same fields.
+    midnight_in_tokyo = datetime(2027, 3, 11, 15, tzinfo=UTC)
+    appointment = {"kind": "event", "event_at": midnight_in_tokyo, "details": {"title": "Gutters", "place": "Garage"}}
+    await store.database["facts"].update_many({"event_at": {"$ne": None}}, {"$set": appointment})
+    await store.database["log"].update_many({}, {"$set": {"zone": "Asia/Tokyo"}})
+    clock.move_to(datetime(2027, 3, 10, 16, 25, tzinfo=UTC))
+    talk = await start()
+    assert "Fri 12 Mar\n\n• Gutters (at Garage)" in (await talk("/agenda", room="family")).text
+    assert "Sat, 13 Mar 2027; " in (await talk("/event move gutters to Saturday", room="family")).text
+
+
 async def test_format_2_is_searched_by_todays_terms(format_2):
     for words, text in [("しりとり", "週末にしりとり"), ("बेटी", "मेरी बेटी"), ("Nunez", "Mein Therapeut")]:
         assert (await format_2(f"/recall {words}")).text.startswith(f"• {text}")

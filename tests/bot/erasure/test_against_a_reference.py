@@ -46,6 +46,12 @@ async def test_what_a_followed_change_stores_is_erased(world):
     assert run.taken["change_dose"] and run.taken["forget"]
 
 
+async def test_what_an_event_and_its_changes_store_is_erased(world):
+    run = world(3, {"plan_event": 3, "skip_event": 3, "forget": 2, "delete": 1, "undo": 1, "remove": 1})
+    await run.run(16)
+    assert run.taken["skip_event"] and run.taken["forget"]
+
+
 async def test_undo_brings_back_nothing_that_was_erased(world):
     run = world(2, {"list_item": 2, "clear_list": 2, "clear_own_list": 2, "forget": 3, "undo": 4, "remove": 1})
     await run.run(20)

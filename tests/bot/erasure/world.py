@@ -40,10 +40,12 @@ FACTS = [
 ]
 CIPHERTEXT = re.compile(r"gAAAAA[\w=-]{90,}", re.ASCII)  # its random letters can spell a marker
 DECISION = "/decisions add venue: go to {}"
+EVENT = "/event every Friday 9:00 Visit {}"
 QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
 COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions", "/secrets", "/who"]
+COMMANDS += ["/event", "/agenda next 14 days"]
 COMMANDS += [f"/audit {room}" for room in ROOMS]
 WEIGHTS = {
     "say": 22,
@@ -55,6 +57,8 @@ WEIGHTS = {
     "promise": 4,
     "move_promise": 3,
     "decide": 3,
+    "plan_event": 3,
+    "skip_event": 3,
     "send_version": 2,
     "tell": 4,
     "remind_another": 2,
@@ -285,6 +289,16 @@ class World:
         if not (marker := self._pick(one for one in self.reference.live("tracked") if one.rooms)):
             return False
         return await self._act(self.chance.choice(USERS), min(marker.rooms), text="that one slips")
+
+    async def plan_event(self):
+        user, room = self._somewhere()
+        await self._state(self.reference.add(user, EVENT, "tracked"), room)
+
+    async def skip_event(self):
+        """Someone else's change makes a version of theirs, which still holds the first one's words."""
+        user, room = self._somewhere()
+        if "Which one" in (await self._act(user, room, text="/event cancel visit on next week")).text:
+            await self._act(user, room, press="1")
 
     async def decide(self):
         user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)

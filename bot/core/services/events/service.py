@@ -31,7 +31,7 @@ from bot.core.turn import Turn
 from bot.ical.editing import EditRefused, EventEdit, edited
 from bot.ical.expansion import on_days
 from bot.infra.i18n import Translator
-from memory import Entity, Fact, NotFound, redact
+from memory import Entity, Entry, Fact, NotFound, redact
 from memory.calendar import ENTERED, CalendarEvent
 from memory.facts.views import with_disputes_marked, with_event
 from memory.memory import Memory
@@ -180,8 +180,6 @@ class EventService:
     ) -> Fact:
         t = Translator(await room_language(self.memory, turn, room) if room else turn.person.language)
         earlier, entry, version, now = old.fact if old else None, origin.entry, new_id(), turn.clock.now()
-        keeps_words = old is not None and earlier is not None and old.event.title == event.title
-        carried = (earlier.derived_from or [each.entry for each in earlier.sources]) if earlier and keeps_words else ()
         is_own = earlier is not None and earlier.is_personal and earlier.person == turn.person.id
         if earlier and earlier.is_personal and not (is_own or event.goes or earlier.may_be_common):
             event = event.replace(goes=(earlier.speaker,))
@@ -200,7 +198,7 @@ class EventService:
             rooms=rooms,
             shared_with=() if turn.room == room else rooms,
             sources=(entry.source,) if entry else (),
-            derived_from=tuple(dict.fromkeys([*carried, *origin.derived_from])),
+            derived_from=tuple(dict.fromkeys([*_sources_of_words(old, event, entry), *origin.derived_from])),
             untrusted=origin.untrusted or bool(earlier and earlier.untrusted),
             valid_from=entry.at if entry else now,
             learned_at=now,
@@ -214,6 +212,14 @@ def stored_event(user: UserContext, fact: Fact, rooms: Sequence[Room]) -> Stored
     holders = [room for room in rooms if room.id in fact.rooms and room.id not in fact.wordings]
     room = user.room if user.room in holders else next(iter(holders), None)
     return StoredEvent(fact, fact.calendar_event.replace(title=fact.calendar_event.title or title_of(fact)), room)
+
+
+def _sources_of_words(old: StoredEvent | None, event: CalendarEvent, entry: Entry | None) -> list[str]:
+    """A version is erased with each message that gave some of its words, and so goes back to an earlier version."""
+    if old is None or set(old.event.texts).isdisjoint(event.texts):
+        return []
+    carried = old.fact.derived_from or [source.entry for source in old.fact.sources]
+    return [*carried, *([entry.id] if entry and set(event.texts) - set(old.event.texts) else [])]
 
 
 def _is_reachable(stored: StoredEvent) -> bool:

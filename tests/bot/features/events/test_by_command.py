@@ -1,3 +1,5 @@
+import json
+
 PIANO = "/event every Monday 16:30-17:15 Klavier für Anfänger; who: Lena; takes: Jonas; place: Musikschule"
 
 
@@ -162,3 +164,26 @@ async def test_a_reminder_that_hangs_on_a_series_follows_each_change_to_it(famil
     ]
     assert "pack the music" in (await family.wait("jonas", days=5, hours=2)).text
     assert "Shall I" in (await family.in_room("/event cancel klavier")).text
+
+
+async def test_an_event_outlives_the_erasure_of_someone_who_changed_it(family, everything_stored):
+    await family.in_room(PIANO)
+    await family.in_room("/event change klavier on 15 March; place: bei Großtante Özlem", "helga")
+    await family.in_room("/event cancel klavier on 22 March")
+    assert "zlem" in await everything_stored()
+    await family("/forget everything", "helga")
+    await family.press("Forget", "helga")
+    assert "zlem" not in await everything_stored()
+    day, lesson = await family.agenda()
+    assert day == "Mon 15 Mar" and lesson.startswith("• 16:30–17:15: Klavier für Anfänger (Lena; taken by Jonas")
+    assert "Özlem" not in lesson
+
+
+async def test_a_series_is_exported_and_imported_with_its_exceptions(family):
+    await family(PIANO, "jonas")
+    await family("/event move klavier on 22 March to 18:00", "jonas")
+    before, people = await family.agenda(room=None, user="jonas"), family.kith.memory.people
+    records = [record async for record in people.export((await family.person("jonas")).id)]
+    await family("hello", "helga")
+    await people.restore((await family.person("helga")).id, json.loads(json.dumps(records, default=str)))
+    assert await family.agenda(room=None, user="helga") == before
