@@ -171,6 +171,9 @@ class Cascade:
         quoted = self._quoted_phrases(candidate)
         if self.went_before(record.id):  # The words of the first erasure are not known now, but the roots held them.
             quoted += Keywords.of(*(root.text for root in candidate.roots)).word_by_word().found_in(record.text)
+        elif is_a_detail and self.cause is not Cause.FORGETTING:  # A place or a name is no whole sentence.
+            messages = [root.text for root in candidate.built_from if not set(root.ids).isdisjoint(record.derived_from)]
+            quoted += Keywords.of(*messages).word_by_word().found_in(record.text)
         # Words that are also in a source that stays need not have come from an erased one.
         staying = await self._staying_sources(record)
         explained = {phrase for row in staying for phrase in quoted.found_in(row["text"]).phrases}

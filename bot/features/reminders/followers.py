@@ -7,7 +7,7 @@ from bot.core import Turn, UserContext
 from bot.core.services.shared.followers import Follower, FollowerKey, FollowerReach, ThingRevision
 from bot.core.services.shared.models import Denial, ProposedChange
 from bot.core.services.shared.service import SharedThingService
-from bot.features.reminders import things
+from bot.features.reminders import notifications, things
 from bot.features.reminders.models import Anchor, Reminder
 from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.update import ReminderUpdateService
@@ -42,7 +42,15 @@ class ReminderFollowers:
             if denial := await self.shared.check(turn, thing, proposal):
                 return denial
             await self.shared.record(turn, things.alteration(turn, change, before, after, is_routine=proposal is None))
-        await (self.reminders.save_with_timer(after) if after else self.updates.cancel(turn, before))
+        elif after and proposal:  # What Kith does unasked is undone together with the change that it follows.
+            await self.shared.record(turn, things.alteration(turn, change, before, after))
+        if after is None:
+            await self.updates.cancel(turn, before)
+            return None
+        await self.reminders.save_with_timer(after)
+        for carer in await self.updates.carers.in_reach(after):
+            if carer.id not in (turn.person.id, after.person, *follower.receivers):  # Those hear of it with its reason.
+                notifications.announce_change(turn, carer, after, change)
         return None
 
 

@@ -11,6 +11,16 @@ async def overhear(talk, text, user="Tom", room="family"):
     return await talk(text, user, room=room, addressed=False)
 
 
+async def test_a_carer_hears_when_a_changed_dose_rewords_the_routine(family, model):
+    talk = await family()
+    await talk(REMINDER, "Sarah")
+    await talk("/care carers add Tom", "Sarah")
+    await overhear(talk, OLD, "Sarah")
+    judges(model, "replaces", OLD)
+    assesses(model, **{"take Ramipril": HALVED})
+    assert "take Ramipril 2.5 mg" in sent_to(await overhear(talk, NEW, "Sarah"), "Tom")
+
+
 async def test_a_changed_dose_reaches_all_that_repeats_it_and_undo_puts_it_back(family, model):
     talk = await family()
     await talk(REMINDER, "Sarah")
