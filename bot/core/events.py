@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from adapters.events import Account
-from bot.core.identity.models import LastChange, Room
+from bot.core.identity.models import Room
 from bot.core.payloads import StoredPayload
 from bot.core.ports import ParsedDocument
 from bot.core.turn import Turn, UserEvent
@@ -53,14 +53,6 @@ class RequestDeclined(TransactionalEvent):
 class TimezoneChanged(TransactionalEvent):
     turn: Turn
     earlier: str | None  # The person had given this zone before.
-
-
-@dataclass(frozen=True)
-class UndoRequested(TransactionalEvent):
-    """The person sent /undo, and their last change was not to a fact. A subscriber returns True if it answered."""
-
-    turn: Turn
-    change: LastChange
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,10 @@ class OpenQuestion(BaseModel, frozen=True):
 
 
 class LastChange(BaseModel, frozen=True):
-    """A person's latest change to anything but facts, which /undo reads. It holds none of their words."""
+    """A person's latest change in a feature that does not use the journal. It holds none of their words."""
 
-    order: int = Field(default_factory=time.time_ns)  # It is compared with the order of changes in the facts' journal.
-    asked_at: datetime
-    request: list[str] = []  # These are the ids of the log entries that asked for the change.
-    turn: str = ""  # This is a hash of the turn's id. All that one turn cancels is brought back together.
-    cancelled: list[tuple[str, str]] = []  # Each pair is the maker and the id of a reminder.
+    order: int = Field(default_factory=time.time_ns)  # It is compared with the order of the journal's entries.
+    turn: str = ""  # This is the request's step.
 
 
 class Person(BaseModel, frozen=True):

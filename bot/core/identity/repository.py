@@ -154,11 +154,6 @@ class PersonRepository:
         return person if zone == person.owner_zone else await self.update(person, owner_zone=zone)
 
     async def note_change(self, id: str, change: LastChange) -> None:
-        """All that one turn cancels counts as one change."""
-        same_turn = await self._people.find_one({"_id": id, "last_change.turn": change.turn}) if change.turn else None
-        if same_turn:
-            earlier = LastChange.model_validate(same_turn["last_change"])
-            change = change.model_copy(update={"cancelled": [*earlier.cancelled, *change.cancelled]})
         await self._people.update_one({"_id": id}, {"$set": {"last_change": change.model_dump()}})
 
     async def prefer(self, person: Person, feature: str, preference: Any) -> Person:

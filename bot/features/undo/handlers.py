@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bot.core import (
-    EventBus,
     PersonRepository,
     Phrases,
     Reply,
@@ -17,7 +16,6 @@ from bot.core import (
     say,
     say_not_found,
 )
-from bot.core.events import UndoRequested
 from bot.core.payloads import UndoChange
 from bot.core.services.shared.models import UNDO_WITHIN, JournalEntry
 from bot.features.undo import formatting
@@ -40,7 +38,6 @@ class UndoHandlers:
     service: UndoService
     facts: FactReverter
     people: PersonRepository
-    events: EventBus
 
     async def command(self, turn: Turn, _: str) -> None:
         def answer(reader: Turn, replies: Sequence[Reply] | None) -> None:
@@ -57,7 +54,7 @@ class UndoHandlers:
             if reader.room == call.turn.room:
                 return call.show_all(replies)
             results = [call.show_in(reader, reply) for reply in replies]
-            return results[-1] if results else ToolResult("Kith has answered them.", shown_to_person=True)
+            return results[-1]
 
         result: ToolResult = await self._undo_last(call.turn, call.commit, answer)
         return result
@@ -92,8 +89,8 @@ class UndoHandlers:
 
         async def undo() -> T:
             entries, private = await self.service.last_step(turn), turn.in_private_chat()
-            if (replies := await self._undo_unjournalled(private, entries)) is not None:
-                return answer(private, replies)
+            if await self._passes_unjournalled(turn, entries):
+                return answer(private, [Reply(turn.t("undo.cannot"))])
             if not entries:
                 return answer(private, await self.facts.undo_learned(turn) or None)
             reader = _reader(turn, entries)
@@ -117,18 +114,13 @@ class UndoHandlers:
         name = reader.t("memory.you") if is_readers else (changer or reader.person).name
         return formatting.outcome(reader, outcome, name, goes_on=goes_on)
 
-    async def _undo_unjournalled(self, turn: Turn, entries: Sequence[JournalEntry]) -> list[Reply] | None:
-        """Handles a last change of a feature that does not use the journal. Returns None if there is none."""
+    async def _passes_unjournalled(self, turn: Turn, entries: Sequence[JournalEntry]) -> bool:
+        """Whether the last change is one that `note_change` has marked. A further /undo goes past it."""
         last = (await self.people.get(turn.person.id) or turn.person).last_change
-        if last is None:
-            return None
-        if last.turn and (own := await self.service.journal.of_step(turn.person.id, last.turn)) and not last.cancelled:
-            return None
-        if entries and entries[0].order > last.order and entries[0].step != last.turn:
-            return None
+        if last is None or (entries and entries[0].order > last.order):
+            return False
         await self.people.update(turn.person, last_change=None)
-        await self.service.pass_over(own if last.turn else [])
-        return [] if await self.events.publish(UndoRequested(turn, last)) else [Reply(turn.t("undo.cannot"))]
+        return not (last.turn and await self.service.journal.of_step(turn.person.id, last.turn))
 
 
 def _reader(turn: Turn, entries: Sequence[JournalEntry]) -> Turn:

@@ -46,6 +46,7 @@ IN_PRIVATE = [
 IN_A_ROOM = [
     "/remember The bins go out on Monday",
     "/pin The bins go out on Monday",
+    "/who Oma = Helga",
     "/decisions add venue: the old mill",
     "/decisions add venue: the barn",
     "/digest 7:00",
@@ -189,3 +190,31 @@ async def test_a_document_is_unfiled_unversioned_and_unsaved(home, tmp_path, eve
         assert "erased the document “letter.txt”" in (await home("/undo")).text
         assert await state(home) == wanted
     assert "raincoat" not in await everything_stored()
+
+
+async def test_a_dispute_and_an_opt_in_are_taken_back(home):
+    await home("/remember ben is moving to Porto", room=ROOM)
+    await home("/listen me off", "ben")
+    before = await state(home)
+    await home("/dispute ben is moving to Porto", "ben")
+    await home("/listen me on", "ben")
+    assert (await state(home))["facts"] != before["facts"]
+    assert "whether I overhear you" in (await home("/undo", "ben")).text
+    assert "can't undo a message that has been sent" in (await home("/undo", "ben")).text
+    assert await state(home) == before
+    assert "can't undo an erasure" in (await home("/undo", "ben")).text
+
+
+async def test_a_dream_that_was_asked_for_is_a_step(home):
+    await home("/remember Oma nimmt Ramipril")
+    before = await state(home)
+    await home("/dream")
+    assert await state(home) != before
+    assert "what a dream had tidied" in (await home("/undo")).text and await state(home) == before
+
+
+async def test_a_room_that_was_closed_is_let_in_again_from_private(home):
+    before = await state(home)
+    await home("/invite off", room=ROOM)
+    assert await state(home) != before
+    assert "a room's access" in (await home("/undo")).text and await state(home) == before
