@@ -22,8 +22,6 @@ DAY = timedelta(days=1)
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 UNKNOWN_TAKER, NO_TAKER = "?", "-"
 """Where a name is given for `takes`, these say that somebody must be found, and that nobody is needed."""
-ENTERED = "calendar entry"
-"""A fact has this attribute if someone entered or edited its event, so that it is not merely news."""
 
 _FREQUENCIES = ("DAILY", "WEEKLY", "MONTHLY", "YEARLY")
 _MOST_TIMES_A_DAY = 24

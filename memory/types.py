@@ -202,6 +202,8 @@ class Fact(Claim):
     """The time of its event, unless that repeats."""
     all_day: bool = False
     """The event has a date but no time of day; `event_at` is then the local midnight."""
+    is_entered: bool = False
+    """Someone entered or edited its event, so that it is not merely news."""
     expires_at: datetime | None = None
     confirmations: int = 1
     """This counts the separate stretches of talk in which the fact was stated."""

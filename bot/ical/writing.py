@@ -19,10 +19,14 @@ def uid_of(id: str) -> str:
 
 def as_file(events: Mapping[str, CalendarEvent], now: datetime) -> bytes:
     """Returns a whole file of events, which are given by their UIDs."""
+    return as_bytes(as_calendar(as_stamped_components(events, now)))
+
+
+def as_stamped_components(events: Mapping[str, CalendarEvent], now: datetime) -> list[Event]:
     components = [component for uid, event in events.items() for component in as_components(uid, event)]
     for component in components:
         component.add("DTSTAMP", now.astimezone(UTC))
-    return as_bytes(as_calendar(components))
+    return components
 
 
 def as_bytes(calendar: Calendar) -> bytes:

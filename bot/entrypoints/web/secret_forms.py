@@ -19,7 +19,7 @@ from bot.features.secrets.service import SecretService, labelled_values
 from bot.infra.keyring import Keyring, KeyUnavailable
 from memory.text.secrets import masked
 
-_STORED_FIELDS = ("text", "title", "what", "name")
+_STORED_FIELDS = ("text", "title", "what", "name", "place")
 _NO_SECRET, _TO_SEAL = "no_secret", "to_seal"
 _VALUES = TypeAdapter(list[LabelledValue])
 

@@ -18,7 +18,7 @@ from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.turn import NotAllowed
 from bot.entrypoints.web import machines
 from bot.entrypoints.web.guard import SecurityMiddleware
-from bot.entrypoints.web.pages import account, agenda, chat, facts, graph, library, owner, rooms, work
+from bot.entrypoints.web.pages import account, agenda, chat, events, facts, graph, library, owner, rooms, work
 from bot.entrypoints.web.rendering import refusal, render
 from bot.entrypoints.web.secret_forms import SecretInForm
 from bot.entrypoints.web.visit import SentTwice
@@ -26,7 +26,7 @@ from bot.infra.jobs import Postpone
 from bot.infra.settings import Settings
 from memory import NotFound
 
-PAGES = (account, chat, facts, graph, agenda, rooms, library, work, owner)
+PAGES = (account, chat, facts, graph, agenda, events, rooms, library, work, owner)
 
 _MAX_CONNECTIONS = 512
 

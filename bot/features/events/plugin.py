@@ -16,7 +16,6 @@ def create(container: Container) -> Plugin:
     handlers, requests, tools = container[EventHandlers], container[EventRequests], container[EventTools].all()
     container[FollowerSources].by_kind["event"] = container[EventFollowers]
     return Plugin(
-        notes_own_changes=True,
         commands=[ChatCommand("event", handlers.command, private=False, atomic=False, reads_with="")],
         actions=[
             Handler(ChooseEvent, handlers.choose),

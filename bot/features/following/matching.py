@@ -10,7 +10,7 @@ from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from bot.timeparse.events import event_time, time_from_event
 from memory import Fact
-from memory.calendar import ENTERED, CalendarEvent
+from memory.calendar import CalendarEvent
 from memory.text.speech import is_question, is_request, kind_in
 
 Relevance = Literal["likely", "possible"]
@@ -49,7 +49,7 @@ def relevance(follower: Follower, news: News, zone: str) -> Relevance | None:
 
 def _is_unrelated_to_event(follower: Follower, old: CalendarEvent, new: Fact | None) -> bool:
     """A swapped drive bears on nothing else, and a cancelled appointment not on a namesake of another day."""
-    now = new.calendar_event if new and new.attribute == ENTERED else None
+    now = new.calendar_event if new and new.is_entered else None
     if now and (now.title, now.place, now.start, now.rules) == (old.title, old.place, old.start, old.rules):
         return True
     is_far = follower.at is not None and not old.repeats and abs(follower.at - old.begins_at) > _SAME_OUTING
@@ -60,7 +60,7 @@ def _relevance_of_addition(follower: Follower, new: Fact, zone: str) -> Relevanc
     """A request for a reminder is not learned as a fact, so the reminder may be all that holds the old value."""
     if (
         new.kind == "commitment"
-        or new.attribute == ENTERED
+        or new.is_entered
         or any(source.entry in follower.sources for source in new.sources)
     ):
         return None

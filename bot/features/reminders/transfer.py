@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, timedelta
+from datetime import UTC, timedelta
 from zoneinfo import ZoneInfo
+
+from icalendar import Calendar, Event
 
 from bot.core import PersonRepository, UserContext
 from bot.core.personal_data import ExportRecord, ExportSection
-from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.shared.followers import imported_id
 from bot.features.reminders import formatting
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository
+from bot.ical.writing import as_bytes
 from bot.infra.i18n import Markup
 from bot.infra.owned import fingerprint
 from bot.timeparse import Schedule
@@ -128,11 +130,9 @@ def _is_for_others(reminder: Reminder) -> bool:
 
 
 def as_calendar(
-    reminders: Iterable[Reminder], events: Iterable[AgendaEntry] = (), caveats: Mapping[str, str] | None = None
+    reminders: Iterable[Reminder], events: Iterable[Event] = (), caveats: Mapping[str, str] | None = None
 ) -> bytes:
     """The caveats are those of the reminders, by id."""
-    from icalendar import Calendar, Event
-
     calendar = Calendar({"VERSION": "2.0", "PRODID": "-//Kith//Reminders//EN", "X-WR-CALNAME": "Kith"})
     for reminder in reminders:
         if reminder.due_at:
@@ -146,15 +146,8 @@ def as_calendar(
                 event.add("summary", _summary(reminder.text, (caveats or {}).get(reminder.id, "")))
                 event.add("duration", _EVENT_DURATION)
                 calendar.add_component(event)
-    for entry in events:
-        start = entry.start.date() if entry.all_day else entry.start.astimezone(UTC)
-        end = start + (timedelta(1) if entry.all_day else timedelta(hours=1))
-        uid, source = f"{entry.id}{_OWN_DOMAIN}", entry.source or None
-        summary = _summary(entry.text, entry.caveat)
-        calendar.add_component(Event.new(start=start, end=end, uid=uid, summary=summary, description=source))
-    year = min((event.decoded("dtstart").year for event in calendar.events), default=2000)
-    calendar.add_missing_timezones(first_date=date(year, 1, 1), last_date=date(year + 15, 1, 1))
-    return bytes(calendar.to_ical())
+    calendar.subcomponents += events
+    return as_bytes(calendar)
 
 
 def _summary(text: str, caveat: str) -> str:

@@ -10,6 +10,7 @@ from bot.core.context import UserContext
 from bot.core.ports import AgendaEntry
 from bot.core.services.events.attribution import caveat_of, concerned_name, source_of
 from bot.core.services.events.conflicts import with_warnings
+from bot.core.services.events.formatting import taker
 from bot.core.services.events.models import StoredEvent
 from bot.core.services.events.service import EventService
 from bot.core.services.people.directory import PeopleDirectory
@@ -17,6 +18,7 @@ from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.followers import Following
 from bot.ical.descriptions import describe_rules
 from bot.ical.expansion import Occurrence, next_occurrence, occurrences
+from bot.ical.writing import uid_of
 from memory.calendar import DAY, CalendarEvent, rule_fields
 from memory.memory import Memory
 from memory.text.normalization import fold, plain
@@ -39,6 +41,19 @@ class EventAgenda:
         found = await self.events.visible(user, start.date(), end.date())
         in_doubt = await self.following.in_doubt(user, {each.id: each.fact.person for each in found})
         return await asyncio.to_thread(_entries, user, found, in_doubt, start, end)
+
+    async def for_other_programs(self, user: UserContext) -> dict[str, CalendarEvent]:
+        """Returns the coming events by UID. Other programs show only the title and notes, so those say all the rest."""
+        found = await self.events.visible(user, user.now.date())
+        in_doubt = await self.following.in_doubt(user, {each.id: each.fact.person for each in found})
+
+        def noted(stored: StoredEvent, event: CalendarEvent) -> CalendarEvent:
+            entry = _entry(user, stored, Occurrence(event, event.begins_at, None), is_in_doubt=stored.id in in_doubt)
+            notes = "\n".join(filter(None, [entry.source, taker(user.t, event), event.notes]))
+            title = f"{entry.text} ({entry.caveat})" if entry.caveat else entry.text
+            return event.replace(title=title, notes=notes, changed=tuple(noted(stored, each) for each in event.changed))
+
+        return {uid_of(each.id): noted(each, each.event) for each in found}
 
     async def with_warnings(self, user: UserContext, entries: Sequence[AgendaEntry]) -> list[AgendaEntry]:
         """Marks each clash, and each child with nobody to take them."""

@@ -32,7 +32,7 @@ from bot.ical.editing import EditRefused, EventEdit, edited
 from bot.ical.expansion import on_days
 from bot.infra.i18n import Translator
 from memory import Entity, Entry, Fact, NotFound, redact
-from memory.calendar import ENTERED, CalendarEvent
+from memory.calendar import CalendarEvent
 from memory.facts.views import with_disputes_marked, with_event
 from memory.memory import Memory
 from memory.text.normalization import plain
@@ -189,7 +189,8 @@ class EventService:
             version=version,
             text=as_statement(t, event, turn.now),
             subject="self" if is_own else event.title,
-            attribute=ENTERED,
+            attribute=earlier.attribute if earlier and earlier.attribute else "event",
+            is_entered=True,
             kind="event",
             entities=tuple(Entity(name=name, kind="person") for name in dict.fromkeys(people)),
             communal=room is not None and not is_own,

@@ -38,7 +38,7 @@ class FactVersion(BaseModel):
 
 def as_thing(fact: Fact, room: str, maker: str | None) -> SharedThing:
     """The fact must be given as the room sees it."""
-    kind = fact.kind if fact.kind in TRACKED else "fact"
+    kind = fact.kind if fact.kind in TRACKED else "event" if fact.calendar_event else "fact"
     sources = [fact.version, *(source.entry for source in fact.sources), *fact.derived_from]
     title = fact.details.get("task", fact.text) if kind == "commitment" else fact.text
     return SharedThing(kind=kind, id=fact.id, room=room, maker=maker, title=title, derived_from=sources)
@@ -135,8 +135,8 @@ class SharedFacts:
             await self.shared.locks.switch(as_thing(given, thing.room, receiver.id), locked=True)
 
     async def _maker(self, fact: Fact, room: str) -> str:
-        """A commitment stays with whoever first recorded it, although its owner's answer makes a new version."""
-        if fact.kind != "commitment":
+        """A commitment or an event stays with whoever first recorded it, although others' edits make new versions."""
+        if fact.kind != "commitment" and not fact.is_entered:
             return fact.person
         return (await self.memory.tracked.versions(Scope(fact.person, room), [fact.id]) or [fact])[0].person
 

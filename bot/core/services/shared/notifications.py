@@ -22,7 +22,7 @@ def tell_maker(turn: Turn, maker: Person, room: Room, entries: Sequence[JournalE
         text = theirs.t("shared.notice", room=room.title, change=lines[0])
     else:
         text = paragraphs(theirs.t("shared.notices", room=room.title), listing(theirs, lines, _LISTED_CHANGES))
-    fact = entries[0].thing if len(entries) == 1 and entries[0].kind == "fact" else None
+    fact = entries[0].thing if len(entries) == 1 and entries[0].kind in ("fact", "event") else None
     name = _notice_name(fact.id) if fact else None
     button = UndoChange(step=entries[0].step, tool_call=entries[0].tool_call, made_by=entries[0].person)
     choices = [Choice(theirs.t("shared.undo"), button)] if with_undo else []

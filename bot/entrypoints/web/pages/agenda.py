@@ -1,6 +1,7 @@
 """What is coming, and the feed that puts it in a calendar program."""
 
 import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -8,13 +9,16 @@ from typing import Annotated
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 
 from adapters.common.markdown import plain
+from bot.core import UserContext
 from bot.core.ports import AgendaEntry
 from bot.core.services.events.agenda import EventAgenda
+from bot.core.services.events.service import EventService
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.web.visit import Text, Visit, Visitor, VisitorOrLeaver, web_access
-from bot.features.agenda.service import AgendaService
+from bot.features.agenda.formatting import with_routines_folded
+from bot.features.agenda.service import SERIES_CUT, AgendaService
 from bot.features.reminders import formatting
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.listing import ReminderListing
@@ -24,6 +28,8 @@ from bot.features.reminders.service import ReminderService
 from bot.features.reminders.transfer import as_calendar
 from bot.features.reminders.update import ReminderUpdateService
 from bot.features.web_access.service import WebAccessService, feed_token
+from bot.ical.descriptions import describe_rules
+from bot.ical.writing import as_stamped_components
 from bot.infra.i18n import shortened
 from bot.infra.jobs.outbox import Outbox
 from bot.infra.owned import fingerprint
@@ -39,9 +45,11 @@ from bot.timeparse import (
     move_schedule,
     read_when,
 )
+from memory.calendar import CalendarEvent
 
 _PAGE_SIZE = 300
 _AHEAD = timedelta(days=3660)
+_SERIES_AHEAD = timedelta(weeks=5)
 
 router = APIRouter()
 
@@ -52,7 +60,7 @@ class AgendaRow:
     reminder: Reminder | None = None
     repeat: str = ""
     event: AgendaEntry | None = None
-    is_own_fact: bool = False
+    day: str = ""  # This is the ISO day of one of Kith's own events, in the event's zone.
 
 
 @dataclass(frozen=True)
@@ -65,14 +73,16 @@ class MoveQuestion:
 
 @router.get("/agenda")
 async def agenda(visit: VisitorOrLeaver, page: Annotated[int, Query(ge=1)] = 1) -> Response:
-    return await _show(visit, page=page)
+    return await show_agenda(visit, page=page)
 
 
 @router.post("/reminders")
 async def add(visit: Visitor, what: Text, when: Text) -> Response:
     schedule = read_when(when, visit.user.now, region=visit.user.person.region)
     if not isinstance(schedule, Schedule):
-        return await _show(visit, problem=visit.t("web.unclear_time", words=shortened(when, 60)), what=what, when=when)
+        return await show_agenda(
+            visit, problem=visit.t("web.unclear_time", words=shortened(when, 60)), what=what, when=when
+        )
     return await set_reminder(visit, ReminderRequest(what=what.strip(), when=schedule), when)
 
 
@@ -89,7 +99,7 @@ async def move(visit: VisitorOrLeaver, id: str, when: Text, reading: Annotated[s
         return await _change(visit, reminder, chosen)
     question = user.t("reminders.which_reading", text=reminder.text, when=formatting.when(user, reminder))
     lines = {key: plain(formatting.reading_line(user, option)) for key, option in options.items()}
-    return await _show(visit, asked=MoveQuestion(id, when, plain(question), lines))
+    return await show_agenda(visit, asked=MoveQuestion(id, when, plain(question), lines))
 
 
 @router.post("/reminders/{id}/cancel")
@@ -108,7 +118,7 @@ async def open_feed(visit: Visitor, request: Request, replaces: Annotated[str | 
         visit = replace(visit, user=await visit.get(TurnFactory).refreshed(visit.user))  # It notes the revocation.
         await access.issue(visit.user, "feed", token := feed_token(visit.user, visit.secret, form))
     root = await access.base_url() if visit.user.settings.web_url else str(request.base_url).rstrip("/")
-    return await _show(visit, f"{root}/feeds/{token}.ics")
+    return await show_agenda(visit, f"{root}/feeds/{token}.ics")
 
 
 @router.post("/agenda/feed/revoke")
@@ -127,11 +137,11 @@ async def feed(token: str, request: Request) -> Response:
     await container[DataChangeWaiter].wait(user.person.id)
     rooms = await container[MembershipService].rooms_here(user)
     reminders = await container[ReminderAudience].concerning(user, rooms)
-    events = await container[EventAgenda].entries(user, user.now, user.now + _AHEAD)
+    events = await container[EventAgenda].for_other_programs(user)
     caveats = await container[ReminderListing].caveats(user, reminders)
     if user.work.unanswered_platform:  # A calendar program would drop the events of the rooms that were left out.
         raise PlatformOutage(user.work.unanswered_platform)
-    calendar = await asyncio.to_thread(as_calendar, reminders, events, caveats)
+    calendar = await asyncio.to_thread(as_calendar, reminders, as_stamped_components(events, user.now), caveats)
     return Response(calendar, media_type="text/calendar")
 
 
@@ -158,7 +168,7 @@ async def _change(visit: Visit, reminder: Reminder, change: ReminderChange) -> R
     return await visit.confirm("/agenda", formatting.updated(visit.user, outcome))
 
 
-async def _show(
+async def show_agenda(
     visit: Visit,
     new_feed: str = "",
     *,
@@ -166,6 +176,7 @@ async def _show(
     what: str = "",
     when: str = "",
     asked: MoveQuestion | None = None,
+    new_event: Mapping[str, str | None] | None = None,
     page: int = 1,
 ) -> Response:
     user, zone = visit.user, visit.user.now.tzinfo
@@ -176,9 +187,8 @@ async def _show(
     ]
     reminder_ids = {row.reminder.id for row in rows if row.reminder}
     entries = await visit.get(AgendaService).between(user, user.now, user.now + _AHEAD)
-    events = [entry for entry in entries if entry.id not in reminder_ids]
-    own = {fact.id for fact in await visit.memory.facts.upcoming(visit.scope)}
-    rows += [AgendaRow(event.start.astimezone(zone), event=event, is_own_fact=event.id in own) for event in events]
+    stored = {each.id: each.event for each in await visit.get(EventService).visible(user, user.now.date())}
+    rows += _event_rows(user, [entry for entry in entries if entry.id not in {*reminder_ids, SERIES_CUT}], stored)
     days: dict[str, list[AgendaRow]] = {}
     for row in sorted(rows, key=lambda row: row.at)[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]:
         days.setdefault(user.day(row.at), []).append(row)
@@ -196,4 +206,26 @@ async def _show(
         problem=problem,
         what=what,
         when=when,
+        new_event=new_event or {},
+        rooms=await visit.get(MembershipService).rooms_here(user),
     )
+
+
+def _event_rows(
+    user: UserContext, entries: Sequence[AgendaEntry], stored: Mapping[str, CalendarEvent]
+) -> list[AgendaRow]:
+    """A series is listed for the next few weeks, and at least once. A routine is listed once."""
+    rows, listed = list[AgendaRow](), set[str]()
+    for entry in with_routines_folded(entries):
+        at, event = max(entry.start, user.now).astimezone(user.now.tzinfo), stored.get(entry.id)
+        if not (event and event.repeats and entry.id in listed and at > user.now + _SERIES_AHEAD):
+            repeat = (
+                describe_rules(event, user.t.language) or plain(user.t("web.event_dates"))
+                if event and event.repeats
+                else ""
+            )
+            own_zone = event.begins_at.tzinfo if event and not entry.all_day else at.tzinfo
+            day = entry.start.astimezone(own_zone).date().isoformat() if event else ""
+            rows.append(AgendaRow(at if entry.all_day else entry.start.astimezone(at.tzinfo), None, repeat, entry, day))
+        listed.add(entry.id)
+    return rows

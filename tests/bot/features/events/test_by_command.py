@@ -96,16 +96,11 @@ async def test_a_private_event_shows_in_no_room_and_a_rooms_is_changed_from_priv
 async def test_in_a_moderated_room_anothers_change_is_a_request(family):
     await family.in_room("/moderate on")
     await family.in_room(PIANO)
-    for words in ("move klavier on 15 March to 18:00",):
+    for words in ("cancel klavier on 15 March", "move klavier on 22 March to 18:00"):
         assert ("sarah", None) in (await family.in_room(f"/event {words}", "jonas")).places
         assert "18:00" not in "".join(await family.agenda())
         await family.press("Apply", "sarah")
-    assert [line[:13] for line in await family.agenda()] == [
-        "Mon 15 Mar",
-        "• 18:00–18:45",
-        "Mon 22 Mar",
-        "• 16:30–17:15",
-    ]
+    assert [line[:13] for line in await family.agenda()] == ["Mon 22 Mar", "• 18:00–18:45"]
 
 
 async def test_what_cannot_be_read_or_is_unclear_changes_nothing(family):

@@ -2,7 +2,6 @@
 
 from bot.core.services.events.agenda import EventAgenda
 from bot.core.turn_factory import TurnFactory
-from bot.features.reminders.transfer import as_calendar
 from tests.bot.features.following.conftest import DOSE, FRIDAY, MONDAY, NEW, OLD, OWN, SARAHS, assesses
 from tests.stand_ins.model import call
 from tests.talking import judges, learns
@@ -38,8 +37,8 @@ async def test_a_disputed_appointment_is_marked_and_stays_its_patients(family, m
     await talk("is anyone busy at the end of this week?", "Oma")
     assert "disputed" in model.asked()[-1].last
     user = talk.kith.get(TurnFactory).without_job(await talk.context("Oma"))
-    events = await talk.kith.get(EventAgenda).entries(user, user.now, user.now.replace(year=2028))
-    assert b"SUMMARY:Dentist visit (disputed" in as_calendar([], events)
+    in_feed = await talk.kith.get(EventAgenda).for_other_programs(user)
+    assert "Dentist visit (disputed; overheard)" in [event.title for event in in_feed.values()]
 
     await talk.press("Tom is right", "Sarah")
     assert (await talk("/agenda", "Sarah")).text == "Mon 15 Mar\n\n• 11:00: Dentist visit (yours, told by Tom, family)"
