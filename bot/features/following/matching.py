@@ -58,11 +58,7 @@ def _is_unrelated_to_event(follower: Follower, old: CalendarEvent, new: Fact | N
 
 def _relevance_of_addition(follower: Follower, new: Fact, zone: str) -> Relevance | None:
     """A request for a reminder is not learned as a fact, so the reminder may be all that holds the old value."""
-    if (
-        new.kind == "commitment"
-        or new.is_entered
-        or any(source.entry in follower.sources for source in new.sources)
-    ):
+    if new.kind == "commitment" or new.is_entered or any(source.entry in follower.sources for source in new.sources):
         return None
     shared, own, stated = topic_of(new) & words_in(follower.text), numbers_in(follower.text), numbers_in(new.text)
     if follower.anchor and shared and event_time(new, zone):

@@ -94,6 +94,11 @@ async def test_every_page_fits_a_phone_and_a_desk_and_loads_nothing_from_elsewhe
     pages |= {name: f"/{name}" for name in ("chat", "rooms", "graph", "agenda", "tasks", "library", "account", "owner")}
     for said in ("/list shopping: add saffron", "/todo add book the ferry by Friday", "/decisions add holiday: Skye"):
         await web.talk(said, room="Family")
+    for said in (
+        "every Monday 16:30 Piano; who: Lena; takes: Jonas; place: music school",
+        "Monday 16:15 Vet; who: Jonas",
+    ):
+        await web.talk(f"/event {said}", room="Family")
     for width, scheme, language in ((1180, "light", "en"), (360, "dark", "zh")):
         await web.talk(f"/language {language}")
         page = await signed_in(browser, web, viewport={"width": width, "height": 820}, color_scheme=scheme)
@@ -101,6 +106,8 @@ async def test_every_page_fits_a_phone_and_a_desk_and_loads_nothing_from_elsewhe
         page.on("console", lambda message: complaints.append(message.text))
         for name, path in pages.items():
             assert (await page.goto(web.url + path)).ok
+            for summary in await page.locator("details.card > summary, .row:has-text('Vet') summary").all():
+                await summary.click()
             assert await page.evaluate("document.documentElement.scrollWidth") <= width, name
             grounds.add(await page.evaluate("getComputedStyle(document.body).backgroundColor"))
             if folder := os.environ.get("SCREENSHOTS"):
