@@ -27,9 +27,10 @@ _USER_AGENT = "Kith (a self-hosted assistant)"
 class FetchFailed(Exception):
     """The message names the cause, in English."""
 
-    def __init__(self, cause: str, *, transient: bool = False) -> None:
+    def __init__(self, cause: str, *, transient: bool = False, status: int | None = None) -> None:
         super().__init__(cause)
         self.transient = transient
+        self.status = status  # This is set if a server has answered with an error.
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ async def fetch(
     configured: bool = False,
     method: str = "GET",
     body: str | None = None,
+    stays_on_host: bool = False,
 ) -> HttpResponse:
     """Requests a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
     try:
@@ -111,7 +113,10 @@ async def fetch(
                     return page
                 url, previous = url.join(URL(page.headers["Location"])), url
                 is_downgrade = (previous.scheme, url.scheme) == ("https", "http")
-                headers = headers if url.host == previous.host and not is_downgrade else None
+                if url.host != previous.host or is_downgrade:
+                    if stays_on_host:
+                        raise FetchFailed("it redirects to another host; give me that host's address instead")
+                    headers = None
     except TimeoutError:
         raise FetchFailed(f"no answer within {_TIMEOUT_SECONDS} seconds") from None
     except socket.gaierror:
@@ -138,7 +143,7 @@ async def _request_once(
     ):
         if response.status >= HTTPStatus.BAD_REQUEST:
             transient = response.status == HTTPStatus.TOO_MANY_REQUESTS or response.status >= 500
-            raise FetchFailed(f"the server answered {response.status}", transient=transient)
+            raise FetchFailed(f"the server answered {response.status}", transient=transient, status=response.status)
         content = bytearray()
         async for chunk in response.content.iter_any():
             content += chunk

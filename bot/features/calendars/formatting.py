@@ -1,6 +1,6 @@
 """Words followed calendars, their changes and free time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,6 +10,8 @@ from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
 from bot.features.calendars.free_time import FreeTime, SharingChange
+from bot.features.calendars.link_formatting import link_line
+from bot.features.calendars.links import PlacedLink
 from bot.features.calendars.models import FollowedCalendar, ShareBusyTimes, StopFollowing
 from bot.features.calendars.service import EventChange, StopOutcome
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
@@ -19,12 +21,13 @@ _SHOWN_CHANGES = 10
 _SHOWN_SPANS = 30
 
 
-def overview(user: UserContext, followed: Sequence[FollowedCalendar]) -> Markup:
+def overview(user: UserContext, followed: Sequence[FollowedCalendar], links: Sequence[PlacedLink] = ()) -> Markup:
     lines = [
         user.t("calendars.line", name=calendar.name, count=len(calendar.events), read=user.moment(calendar.read_at))
         for calendar in followed
     ]
-    return paragraphs(bullets(lines), *(_left_out(user, calendar) for calendar in followed), user.t("calendars.how"))
+    notes = [note(user, calendar) for calendar in followed for note in (_left_out, _unreadable)]
+    return paragraphs(bullets(lines), *notes, *(link_line(user, each) for each in links), user.t("calendars.how"))
 
 
 def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Room]) -> Question:
@@ -36,6 +39,8 @@ def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Roo
     text = paragraphs(
         user.t("calendars.following", name=calendar.name, count=len(calendar.events)),
         _left_out(user, calendar),
+        _unreadable(user, calendar),
+        user.t("calendars.may_write") if calendar.calendars else None,
         user.t("calendars.offer") if rooms else None,
         user.t("calendars.other_rooms") if len(rooms) > _OFFERED_ROOMS else None,
     )
@@ -44,7 +49,7 @@ def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Roo
 
 def stopped(user: UserContext, outcome: StopOutcome) -> Reply | Markup:
     if outcome.matches.only:
-        return user.t("calendars.stopped", name=outcome.matches.only.name)
+        return Reply(user.t("calendars.stopped", name=outcome.matches.only.name), undoable=True)
     options = [Option(match.name, StopFollowing(id=match.id), [match.id]) for match in outcome.matches.candidates]
     return which_one(user, options) if options else overview(user, outcome.followed)
 
@@ -82,12 +87,15 @@ def free_time(user: UserContext, found: FreeTime) -> Markup:
     )
 
 
-def agenda_entries(user: UserContext, calendar: FollowedCalendar, start: datetime, end: datetime) -> list[AgendaEntry]:
+def agenda_entries(
+    user: UserContext, calendar: FollowedCalendar, start: datetime, end: datetime, linked: Collection[str]
+) -> list[AgendaEntry]:
+    """The events of the `linked` calendars are left out, since they are on the agenda as Kith's own."""
     entry = partial(AgendaEntry, source=calendar.name, derived_from=[calendar.id], is_outside_text=True)
     entries = []
     if calendar.cut_at and calendar.cut_at < end and (note := _left_out(user, calendar)):
         entries.append(entry(calendar.id, max(calendar.cut_at, start), plain(note), all_day=True, kind="notice"))
-    for event in calendar.events:
+    for event in (event for event in calendar.events if event.title and event.calendar not in linked):
         if event.start < end and max(event.end, event.start + timedelta(seconds=1)) > start:
             begins, ends = (max(event.start, start), None) if event.all_day else (event.start, event.end)
             entries.append(entry(event.id, begins, event.title, all_day=event.all_day, end=ends))
@@ -98,3 +106,9 @@ def _left_out(user: UserContext, calendar: FollowedCalendar) -> Markup | None:
     if calendar.cut_at is None:
         return None
     return user.t("calendars.cut", count=f"{len(calendar.events):,}", day=user.day(calendar.cut_at))
+
+
+def _unreadable(user: UserContext, calendar: FollowedCalendar) -> Markup | None:
+    return (
+        user.t("calendars.unreadable", name=calendar.name, count=calendar.unreadable) if calendar.unreadable else None
+    )

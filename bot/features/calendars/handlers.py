@@ -18,11 +18,13 @@ from bot.core.services.reaching.models import Contact, Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.calendars import formatting
 from bot.features.calendars.free_time import FreeTimeService, SharingChange
+from bot.features.calendars.link_handlers import CalendarLinkHandlers
+from bot.features.calendars.links import CalendarLinkService
 from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing, SyncCalendar
-from bot.features.calendars.repository import CalendarRepository
-from bot.features.calendars.service import MAX_CALENDARS, CalendarService, TooManyCalendars
+from bot.features.calendars.repository import CalendarLinkRepository, CalendarRepository
+from bot.features.calendars.service import FAILURES_BEFORE_NOTICE, MAX_CALENDARS, CalendarService, TooManyCalendars
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
-from bot.infra.i18n import escaped, paragraphs
+from bot.infra.i18n import Markup, escaped, paragraphs
 from bot.infra.keyring import KeyUnavailable
 from bot.timeparse import read_period
 
@@ -34,7 +36,6 @@ _OFFERS_ITS_ADDRESS = re.compile(
     rf"(?is)(?!.*\b(?:watch|monitor|save) |.*(?:关注|监控))"
     rf".{{0,60}}?(?:\bmy (?:\w+ )?calendar\b|我的日历)[^?？]{{0,30}}?({WEB_ADDRESS}.*)"
 )
-_FAILURES_BEFORE_NOTICE = 4
 _LABEL = re.compile(r"(?i)(?:user(?:name)?|login|pass(?:word)?|and|with|is)[:,]?|用户名：?|密码：?")
 
 
@@ -45,6 +46,9 @@ class CalendarHandlers:
     calendars: CalendarRepository
     reach: ReachService
     membership: MembershipService
+    links: CalendarLinkRepository
+    linking: CalendarLinkService
+    link_handlers: CalendarLinkHandlers
 
     def address_reader(self, turn: Turn, text: str) -> Callback | None:
         """A calendar's address is a secret, so such a message reaches neither a model nor the log."""
@@ -62,14 +66,21 @@ class CalendarHandlers:
             agreed = verb.lower() in ("share", "分享")
             await self._change_sharing(turn, await self.free_time.plan_sharing(turn, rest, agreed=agreed))
         elif verb.lower() in (*OFF_WORDS, "stop", "remove"):
-            say(turn, formatting.stopped(turn, await self.service.stop(turn, rest)))
+            await turn.work.commit_and_finish(partial(self._stop_named, turn, rest))
+        elif verb.lower() in ("write", "写入"):
+            await self.link_handlers.write(turn, rest)
         else:
-            say(turn, formatting.overview(turn, await self.calendars.of_person(turn.person.id)))
+            say(turn, await self.overview(turn))
+
+    async def overview(self, user: UserContext) -> Markup:
+        links = await self.linking.placed(await self.links.of_person(user.person.id))
+        return formatting.overview(user, await self.calendars.of_person(user.person.id), links)
 
     async def stop(self, turn: Turn, chosen: StopFollowing) -> None:
         if calendar := await self.calendars.get(turn.person.id, chosen.id):
-            await self.calendars.delete(calendar)
-        say(turn, turn.t("calendars.stopped", name=calendar.name) if calendar else turn.t("calendars.gone"))
+            await self.service.unfollow(turn, calendar)
+            return say(turn, Reply(turn.t("calendars.stopped", name=calendar.name), undoable=True))
+        return say(turn, turn.t("calendars.gone"))
 
     async def share_button(self, turn: Turn, button: ShareBusyTimes) -> None:
         rooms = [room for room in await self.membership.rooms_here(turn.in_private_chat()) if room.id == button.room]
@@ -100,7 +111,7 @@ class CalendarHandlers:
                 news = formatting.events_changed(turn, calendar, changes)
         except (FetchFailed, KeyUnavailable) as failure:
             calendar.failures += 1
-            if calendar.failures == _FAILURES_BEFORE_NOTICE:
+            if calendar.failures == FAILURES_BEFORE_NOTICE:
                 news = turn.t("calendars.failing", name=calendar.name, cause=str(failure))
 
         async def save() -> None:
@@ -111,10 +122,13 @@ class CalendarHandlers:
 
         await turn.work.commit_and_finish(save)
 
-    async def agenda(self, user: UserContext, _: Sequence[Room], start: datetime, end: datetime) -> list[AgendaEntry]:
+    async def agenda(
+        self, user: UserContext, rooms: Sequence[Room], start: datetime, end: datetime
+    ) -> list[AgendaEntry]:
         """A calendar's events appear only in its person's private chats."""
         followed = [] if user.room else await self.calendars.of_person(user.person.id)
-        return [entry for calendar in followed for entry in formatting.agenda_entries(user, calendar, start, end)]
+        linked = await self.service.linked_keys(user, [room.id for room in rooms]) if followed else set()
+        return [entry for each in followed for entry in formatting.agenda_entries(user, each, start, end, linked)]
 
     async def describe(self, user: UserContext) -> ExportSection:
         names = [escaped(calendar.name) for calendar in await self.calendars.of_person(user.person.id)]
@@ -142,15 +156,21 @@ class CalendarHandlers:
             return say(turn, turn.t("calendars.refused", cause=str(failure)))
 
         async def save() -> None:
-            await self.service.save(turn, calendar)
+            await self.service.follow(turn, calendar)
             note_change(turn)  # An address in a plain message comes through no command that would note this.
             say(turn, formatting.following(turn, calendar, rooms))
 
         return await turn.work.commit_and_finish(save)
 
     async def _change_sharing(self, turn: Turn, change: SharingChange) -> None:
-        await self.free_time.change_sharing(turn, change)
-        say(turn, formatting.sharing_changed(turn, change))
+        async def save() -> None:
+            await self.free_time.change_sharing(turn, change)
+            say(turn, formatting.sharing_changed(turn, change))
+
+        await turn.work.commit_and_finish(save)
+
+    async def _stop_named(self, turn: Turn, name: str) -> None:
+        say(turn, formatting.stopped(turn, await self.service.stop(turn, name)))
 
 
 def _login(address: str, rest: str) -> CalendarLogin:

@@ -1,30 +1,35 @@
 """Follows a person's calendars, and finds the coming events that have been moved or cancelled."""
 
 import asyncio
-import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from yarl import URL
 
-from bot.core import Scheduler, UserContext
-from bot.features.calendars.download import CalendarDownload
-from bot.features.calendars.models import CalendarLogin, FollowedCalendar, FollowedOccurrence, SyncCalendar
-from bot.features.calendars.repository import CalendarRepository
-from bot.infra.http import FetchFailed
+from bot.core import Scheduler, Turn, UserContext
+from bot.core.services.shared.models import UNDO_WITHIN, JournalEntry, ThingChange, private_thing
+from bot.core.services.shared.reverters import ChangedSince, Reversal, Reverter
+from bot.core.services.shared.service import SharedThingService
+from bot.core.turn import NotAllowed
+from bot.features.calendars.download import download
+from bot.features.calendars.links import CalendarLinkService
+from bot.features.calendars.models import CalendarLogin, FollowedCalendar, FollowedId, FollowedOccurrence, SyncCalendar
+from bot.features.calendars.reader_process import FilesToRead, ReadOccurrence
+from bot.features.calendars.reading import read_files
+from bot.features.calendars.repository import CalendarLinkRepository, CalendarRepository
+from bot.features.calendars.syncing import ANNOUNCE_WITHIN
 from bot.infra.i18n import shortened
 from bot.infra.keyring import Keyring
 from bot.infra.owned import fingerprint
-from bot.infra.subprocess import run_in_subprocess
 from memory import redact
 from memory.text.lookup import LookupResult, look_up_whole
 
 DAYS_AHEAD = 180
 
 MAX_CALENDARS = 10
+FAILURES_BEFORE_NOTICE = 4
 _SYNC_INTERVAL = timedelta(minutes=15)
-_ANNOUNCE_WITHIN = timedelta(days=14)
 
 
 class TooManyCalendars(Exception):
@@ -48,6 +53,9 @@ class CalendarService:
     calendars: CalendarRepository
     scheduler: Scheduler
     keyring: Keyring
+    links: CalendarLinkRepository
+    linking: CalendarLinkService
+    shared: SharedThingService
 
     async def download(self, user: UserContext, login: CalendarLogin) -> FollowedCalendar:
         """Reads a new calendar without saving it. Raises `TooManyCalendars`, `FetchFailed` or `KeyUnavailable`."""
@@ -64,42 +72,99 @@ class CalendarService:
         before = calendar.events
         await self._read(user, calendar)
         before = [event for event in before if calendar.cut_at is None or event.start < calendar.cut_at]
+        linked = await self.linked_keys(user, user.person.rooms)
+        before = [event for event in before if event.title and event.calendar not in linked]
         return _changes(before, calendar.events, user.now)
 
     async def save(self, user: UserContext, calendar: FollowedCalendar) -> None:
         """Saves it and plans its next reading, which comes later after each failure."""
         await self.calendars.save(calendar)
-        due = user.now + _SYNC_INTERVAL * min(2**calendar.failures, 24)
+        due = user.now + next_wait(calendar.failures)
         await self.scheduler.schedule(user.address, f"calendar:{calendar.id}", SyncCalendar(id=calendar.id), due)
 
-    async def stop(self, user: UserContext, name: str) -> StopOutcome:
+    async def stop(self, turn: Turn, name: str) -> StopOutcome:
         """With no name, any of the person's calendars may be meant."""
-        followed = await self.calendars.of_person(user.person.id)
+        followed = await self.calendars.of_person(turn.person.id)
         matches = look_up_whole(name, followed, lambda calendar: [calendar.name]) if name else LookupResult(followed)
         if matches.only:
-            await self.calendars.delete(matches.only)
+            await self.unfollow(turn, matches.only)
         return StopOutcome(followed, matches)
 
+    async def follow(self, turn: Turn, calendar: FollowedCalendar) -> None:
+        if await self.calendars.get(calendar.person, calendar.id) is None:
+            thing = private_thing("followed_calendar", calendar.id, calendar.name)
+            await self.shared.record(turn, ThingChange(thing, "add", after=FollowedId(id=calendar.id)))
+        await self.save(turn, calendar)
+
+    async def unfollow(self, turn: Turn, calendar: FollowedCalendar) -> None:
+        """It also ends the links to the account's calendars."""
+        for link in await self.links.of_person(calendar.person):
+            if link.account == calendar.id:
+                await self.linking.end(turn, link)
+        emptied = calendar.model_copy(update={"is_stopped": True, "events": [], "digest": ""})
+        await self.calendars.save(emptied, keep=UNDO_WITHIN)
+        thing = private_thing("followed_calendar", calendar.id, calendar.name)
+        await self.shared.record(turn, ThingChange(thing, "remove", before=FollowedId(id=calendar.id)))
+
+    async def linked_keys(self, user: UserContext, rooms: Sequence[str]) -> set[str]:
+        """Returns the keys of the calendars whose events are the person's own in Kith, or those of these rooms."""
+        links = [*await self.links.of_person(user.person.id), *(await self.links.in_rooms(rooms) if rooms else ())]
+        return {link.calendar for link in links}
+
+    async def open_login(self, sealed: str) -> CalendarLogin:
+        return CalendarLogin.model_validate_json(await self.keyring.open(sealed))
+
     async def _read(self, user: UserContext, calendar: FollowedCalendar) -> None:
-        start = datetime.combine(user.now.date(), time.min, user.now.tzinfo)
-        login = CalendarLogin.model_validate_json(await self.keyring.open(calendar.login))
-        texts = await CalendarDownload(login, user.settings).texts(
-            start - timedelta(1), start + timedelta(DAYS_AHEAD + 1)
+        start, login = (
+            datetime.combine(user.now.date(), time.min, user.now.tzinfo),
+            await self.open_login(calendar.login),
         )
-        if (digest := fingerprint(texts, start)) != calendar.digest:
-            try:
-                async with asyncio.timeout(user.settings.max_parse_seconds):
-                    arguments = start.isoformat(), str(DAYS_AHEAD), user.zone
-                    printed = await run_in_subprocess(
-                        f"{__package__}.expansion", *arguments, given=json.dumps(texts).encode()
-                    )
-            except OSError:
-                raise FetchFailed("its events cannot be read") from None
-            name, events, cut_at = json.loads(printed)
-            calendar.cut_at = datetime.fromisoformat(cut_at) if cut_at else None
+        end, linked = start + timedelta(DAYS_AHEAD), await self.linked_keys(user, ())
+        found = await download(login, user.settings, start - timedelta(1), end + timedelta(1))
+        if (digest := await asyncio.to_thread(fingerprint, found.texts, start, sorted(linked))) != calendar.digest:
+            files = FilesToRead(texts=found.texts, zone=user.zone, owner=found.owner, period=(start, end))
+            read = await read_files(files, user.settings)
+            name = read.name or (
+                found.calendars[0].name if len(found.calendars) == 1 and URL(login.url).parts[2:] else ""
+            )
             calendar.name = calendar.name or shortened(name, 40) or URL(login.url).host or "?"
-            calendar.events = [FollowedOccurrence(**event | {"title": redact(event["title"])}) for event in events]
-        calendar.digest, calendar.read_at, calendar.failures = digest, user.now, 0
+            calendar.events = await asyncio.to_thread(lambda: [_followed(each, linked) for each in read.occurrences])
+            calendar.cut_at, calendar.unreadable = read.cut_at, read.unreadable
+        calendar.calendars, calendar.digest, calendar.read_at, calendar.failures = found.calendars, digest, user.now, 0
+
+
+@dataclass
+class FollowingReverter(Reverter):
+    service: CalendarService
+    calendars: CalendarRepository
+    scheduler: Scheduler
+
+    async def revert(self, turn: Turn, entries: Sequence[JournalEntry]) -> Reversal:
+        for entry in entries:
+            id = FollowedId.model_validate(entry.before or entry.after).id
+            if entry.after and (followed := await self.calendars.get(turn.person.id, id)):
+                await self.service.unfollow(turn, followed)
+            elif entry.before and (stopped := await self.calendars.get_stopped(turn.person.id, id)):
+                if len(await self.calendars.of_person(turn.person.id)) >= MAX_CALENDARS:
+                    raise NotAllowed(turn.t("calendars.full", limit=MAX_CALENDARS))
+                await self.calendars.save(stopped.model_copy(update={"is_stopped": False}))
+                await self.scheduler.schedule(turn.address, f"calendar:{id}", SyncCalendar(id=id), turn.now)
+            else:
+                raise ChangedSince(entry)
+        return Reversal(entries)
+
+
+def next_wait(failures: int) -> timedelta:
+    return _SYNC_INTERVAL * min(1 << min(failures, 5), 24)
+
+
+def _followed(found: ReadOccurrence, linked: Collection[str]) -> FollowedOccurrence:
+    event = found.event.reworded(lambda text: shortened(redact(text), 200))
+    times = {"start": found.start, "end": found.end, "all_day": event.all_day, "busy": not event.is_free}
+    words = {"id": found.id, "title": event.title, "place": event.place, "goes": event.goes, "takes": event.takes}
+    if found.source in linked:
+        words = {"id": "", "title": ""}
+    return FollowedOccurrence.model_validate(times | words | {"calendar": found.source})
 
 
 def _changes(
@@ -111,6 +176,6 @@ def _changes(
     by_day = {(event.title, event.start.date()): event for event in after if event.id not in old_ids}
     for old in before:
         new = by_id.get(old.id) or by_day.get((old.title, old.start.date()))
-        if now < old.start < now + _ANNOUNCE_WITHIN and (new is None or new.start != old.start):
+        if now < old.start < now + ANNOUNCE_WITHIN and (new is None or new.start != old.start):
             changes.append(EventChange(old, new))
     return changes

@@ -11,9 +11,11 @@ from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.core.tools import records_in_parts
-from bot.features.calendars import formatting
+from bot.features.calendars import formatting, link_formatting
 from bot.features.calendars.free_time import FreeTimeService
-from bot.features.calendars.repository import CalendarRepository
+from bot.features.calendars.handlers import CalendarHandlers
+from bot.features.calendars.link_handlers import CalendarLinkHandlers
+from bot.features.calendars.links import CalendarLinkService
 from bot.features.calendars.service import CalendarService
 
 
@@ -26,6 +28,13 @@ class ChangeCalendars(ToolInput):
 
     action: Literal["share", "unshare", "stop"]
     name: str = Field("", description="The room's name, or the calendar's to stop it. Empty if they named none")
+
+
+class WriteToCalendar(ToolInput):
+    """Keep a room's events, or this person's own, in sync with their CalDAV calendar (phone, iCloud), or stop that."""
+
+    action: Literal["start", "stop"]
+    room: str = Field("", description="The room's name. Empty for the place where they asked")
 
 
 class FindFreeTime(ToolInput):
@@ -41,19 +50,22 @@ class FindFreeTime(ToolInput):
 class CalendarTools:
     service: CalendarService
     free_time: FreeTimeService
-    calendars: CalendarRepository
+    linking: CalendarLinkService
+    handlers: CalendarHandlers
+    link_handlers: CalendarLinkHandlers
     reach: ReachService
 
     def all(self) -> list[Tool]:
         return [
             tool_on_request("show_calendars", ShowCalendars, self._show, Permission.READ, confirms=True),
             tool_on_request("share_or_stop_calendar", ChangeCalendars, self._change, Permission.ACT, confirms=True),
+            tool_on_request("write_to_calendar", WriteToCalendar, self._write, Permission.ACT, confirms=True),
             tool_on_request("find_free_time", FindFreeTime, self._find_free_time, Permission.READ),
         ]
 
     async def _show(self, call: ToolContext, _: ShowCalendars) -> ToolResult:
         turn = call.turn.in_private_chat().unlogged
-        return call.show_in(turn, formatting.overview(turn, await self.calendars.of_person(turn.person.id)))
+        return call.show_in(turn, await self.handlers.overview(turn))
 
     async def _change(self, call: ToolContext, given: ChangeCalendars) -> ToolResult:
         turn = call.turn.in_private_chat().unlogged
@@ -70,6 +82,18 @@ class CalendarTools:
             return call.show_in(turn, formatting.sharing_changed(turn, change))
 
         return await call.commit(change_sharing)
+
+    async def _write(self, call: ToolContext, given: WriteToCalendar) -> ToolResult:
+        turn = call.turn.in_private_chat().unlogged
+        if given.action == "start":
+            options = await self.linking.options(turn, given.room)
+            return call.show_in(turn, link_formatting.which_calendar(turn, options))
+        links = await self.linking.to_end(turn, given.room)
+
+        async def end() -> ToolResult:
+            return call.show_in(turn, await self.link_handlers.end(turn, links))
+
+        return await call.commit(end)
 
     async def _find_free_time(self, call: ToolContext, given: FindFreeTime) -> dict[str, object]:
         turn, zone = call.turn, call.turn.now.tzinfo

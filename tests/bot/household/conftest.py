@@ -1,6 +1,7 @@
 import pytest
 
 from adapters.channel import Membership
+from tests.stand_ins.radicale import Radicale
 
 
 async def family_of(talk):
@@ -31,3 +32,9 @@ async def home(start, site):
 @pytest.fixture
 async def home_with_model(talk):
     return await family_of(talk)
+
+
+@pytest.fixture
+async def radicale(tmp_path):
+    async with Radicale.running(tmp_path / "radicale") as server:
+        yield server

@@ -1,9 +1,3 @@
-import asyncio
-import socket
-import sys
-
-import aiohttp
-import pytest
 from aiohttp import web
 
 from bot.core.services.personal_data.service import PersonalDataService
@@ -22,48 +16,15 @@ def serve(site, path, *events):
     return site.url + path
 
 
-@pytest.fixture
-async def radicale(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (users := tmp_path / "users").write_text("sarah:hunter2")
-    options = {
-        "server-hosts": f"127.0.0.1:{port}",
-        "storage-filesystem-folder": tmp_path / "dav",
-        "auth-type": "htpasswd",
-    }
-    options |= {
-        "auth-htpasswd-filename": users,
-        "auth-htpasswd-encryption": "plain",
-        "auth-delay": 0,
-        "logging-level": "error",
-    }
-    server = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "radicale", "--config", "", *(f"--{name}={value}" for name, value in options.items())
-    )
-    try:
-        async with aiohttp.ClientSession(f"http://sarah:hunter2@127.0.0.1:{port}") as client:
-            for _ in range(200):
-                try:
-                    await client.request("MKCALENDAR", "/sarah/work/")
-                    break
-                except aiohttp.ClientConnectorError:
-                    await asyncio.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/", client
-    finally:
-        server.terminate()
-        await server.wait()
-
-
 async def test_a_caldav_account_is_followed_through_a_move_and_a_cancellation(home, radicale):
-    url, client = radicale
-    await client.put("/sarah/work/a.ics", data=calendar(("Dentist", "12T1000", "12T1100")))
+    url = radicale.url
+    await radicale.put("work/a.ics", calendar(("Dentist", "12T1000", "12T1100")))
     assert "401" in (await home(f"/calendar {url} sarah wrong", "Sarah")).text
     assert "Events to come: 1" in (await home(f"/calendar {url} sarah hunter2", "Sarah")).text
     assert "10:00–11:00: Dentist" in (await home("/agenda friday", "Sarah")).text
-    await client.put("/sarah/work/a.ics", data=calendar(("Dentist", "12T1500", "12T1600")))
+    await radicale.put("work/a.ics", calendar(("Dentist", "12T1500", "12T1600")))
     assert "to Friday 12 March 2027, 15:00" in (await home.wait(minutes=16)).text
-    await client.delete("/sarah/work/a.ics")
+    await radicale.delete("work/a.ics")
     assert "is cancelled" in (await home.wait(minutes=16)).text
     exported = [record async for record in home.kith.get(PersonalDataService).export(await home.context("Sarah"))]
     assert "hunter2" not in repr(exported) and url not in repr(exported)
