@@ -92,7 +92,9 @@ class CalendarFile:
             elif current is None:
                 self._headers.setdefault(name, value)
             elif current.lines[0] == "BEGIN:VTIMEZONE" or (name in _READ and value):
-                current.lines.append(line)
+                # Without its type, the library leaves the text of an X- property escaped.
+                is_untyped = name in (GOES, TAKES) and line[len(name) :].startswith(":")
+                current.lines.append(f"{name};VALUE=TEXT:{value}" if is_untyped else line)
         self._unended += [current.line] if current else []
 
     def _keep(self, text: _Text) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
-from icalendar import Calendar, Component, Event, Timezone, vRecur
+from icalendar import Calendar, Component, Event, Timezone, vRecur, vText
 
 from memory.calendar import NO_TAKER, UNKNOWN_TAKER, CalendarEvent
 
@@ -78,7 +78,7 @@ def _component(uid: str, event: CalendarEvent, series: CalendarEvent) -> Event:
     )  # A whole day is otherwise read as free.
     for name, text in (*texts, (TAKES, takes), ("TRANSP", transparency)):
         if text:
-            component.add(name, text)
+            component.add(name, vText(text))  # The library would not escape the text of an X- property.
     return component
 
 

@@ -1,6 +1,7 @@
 """Words followed calendars, their changes and free time."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -98,7 +99,9 @@ def agenda_entries(
     for event in (event for event in calendar.events if event.title and event.calendar not in linked):
         if event.start < end and max(event.end, event.start + timedelta(seconds=1)) > start:
             begins, ends = (max(event.start, start), None) if event.all_day else (event.start, event.end)
-            entries.append(entry(event.id, begins, event.title, all_day=event.all_day, end=ends))
+            found = entry(event.id, begins, event.title, all_day=event.all_day, end=ends, place=event.place)
+            people = (event.goes or [user.person.name]) if event.busy else ()
+            entries.append(replace(found, people=people, taker=event.takes))
     return entries
 
 

@@ -90,7 +90,7 @@ async def press(talk, label, user="Tom"):
 
 async def test_a_rooms_events_go_out_and_changes_come_in(home, radicale):
     family = Place(home)
-    await family.add("钢琴", 15, 16, rules=("FREQ=WEEKLY",), goes=("Lena",), takes="Jonas", needs_taking=True)
+    await family.add("钢琴", 15, 16, rules=("FREQ=WEEKLY",), goes=("Lena",), takes="Jonas, Sr.", needs_taking=True)
     await family.add("Fête", 20, user="Tom")
     await family.add("Rumour", 21, is_overheard=True)
     await Place(home, is_room=False).add("Therapy", 11)
@@ -115,12 +115,14 @@ async def test_a_rooms_events_go_out_and_changes_come_in(home, radicale):
     before = radicale.files()
     assert (await polled(home)).text == "" and radicale.files() == before
     await radicale.edit("Rumour", "T100000", "T183000")
-    await radicale.edit("钢琴", "X-KITH-", "X-DROPPED-")
+    await radicale.edit("钢琴", "X-KITH-GOES", "X-DROPPED")
     await radicale.delete("family/a.ics")
     news = await polled(home)
     assert "Now: Rumour" in news.text and "18:30" in news.text and "Cancelled: Zahnärztin" in news.text
     assert await family.events() == ["Rumour 21 18:30", "钢琴 15 16:00"]
-    assert [each.event.takes for each in await family.stored() if each.event.rules] == ["Jonas"]
+    assert [(*each.event.goes, each.event.takes) for each in await family.stored() if each.event.rules] == [
+        ("Lena", "Jonas, Sr.")
+    ]
     await home("/undo", "Sarah")
     assert radicale.events()[:2] == (await family.events())[:2] == ["Rumour 21 10:00", "Zahnärztin 12 14:00"]
 
@@ -288,7 +290,12 @@ async def test_a_kill_at_any_write_doubles_and_loses_nothing(home, radicale, mon
     for day in (21, 22, 23):
         await family.add("Camp", day)
     settings = home.kith.settings.model_dump(mode="json", include={"home", "cache", "model", "allowed_hosts"})
-    arguments = mongodb_url, home.store.database.name, str(home.clock.now()), json.dumps(settings | {"secret_key": _KEY})
+    arguments = (
+        mongodb_url,
+        home.store.database.name,
+        str(home.clock.now()),
+        json.dumps(settings | {"secret_key": _KEY}),
+    )
     process = await asyncio.create_subprocess_exec(sys.executable, "-m", killed_after_put.__name__, *arguments)
     assert (await process.wait(), len(radicale.events())) == (-signal.SIGKILL, 2)
     await recovers("Camp 21 10:00", "Camp 22 10:00", "Camp 23 10:00")
