@@ -94,7 +94,7 @@ class EventPairing:
             return EventPair(record, is_erased=True)
         if fact.status in ("replaced", "retracted") or fact.calendar_event is None:
             return EventPair(record)
-        if turn.room:
+        if turn.room or fact.communal:
             return EventPair(record, is_apart=True)
         return EventPair(record, stored_event(turn, fact, ()))  # They have since told a room of their own event.
 

@@ -10,12 +10,17 @@ from memory.text.normalization import plain
 
 LONGEST_NOTES = 2000
 MOST_CHANGED = 1000
+MOST_LISTED_TIMES = 5000
 
 
 def fit_to_store(event: CalendarEvent, zone: str) -> CalendarEvent:
     """Returns it in the person's zone, and within the limits. Raises `ValueError`, whose message names the cause."""
     if len(event.changed) > MOST_CHANGED:
         raise ValueError(f"more than {MOST_CHANGED:,} of its times are changed")
+    if len(event.added) + len(event.skipped) > MOST_LISTED_TIMES:
+        raise ValueError(f"it lists more than {MOST_LISTED_TIMES:,} added or skipped times")
+    if len(", ".join(event.goes)) > LONGEST_WORDS:
+        raise ValueError(f"the names of those who go have more than {LONGEST_WORDS} characters")
     return _shortened(in_zone(with_checked_rules(event), zone).reworded(redact))
 
 
