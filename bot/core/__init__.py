@@ -26,7 +26,6 @@ from bot.core.tools import (
 )
 from bot.core.turn import NotHandled, Turn
 from bot.core.turn_log import log_message
-from bot.core.undo import note_change
 from bot.core.unit_of_work import Callback
 
 __all__ = [
@@ -62,7 +61,6 @@ __all__ = [
     "Turn",
     "UserContext",
     "log_message",
-    "note_change",
     "say",
     "say_not_found",
     "tool",

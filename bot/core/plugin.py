@@ -148,6 +148,5 @@ class Plugin:
     shared_things: ThingSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # These are its collections that hold no `Owned` records.
-    notes_own_changes: bool = False  # Nothing reads this.
     background: Callback | None = None  # It runs until it is cancelled, in each process that works on jobs.
     ready: Callback | None = None  # It returns once `background` has started up.

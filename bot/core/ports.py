@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -47,8 +47,19 @@ class CalendarImport(Protocol):
     async def is_own_event(self, user: UserContext, uid: str) -> bool:
         """Whether a calendar's event is one of the person's reminders, as Kith exported it."""
 
-    async def add_event(self, user: UserContext, id: str, text: str, schedule: Schedule, source: str) -> bool:
-        """Make a reminder of an event, if it is still to come. Raises `ValueError` if it breaks a limit."""
+    async def add_event(
+        self,
+        user: UserContext,
+        id: str,
+        text: str,
+        schedule: Schedule,
+        source: str,
+        timed_by: tuple[str, timedelta] | None,
+    ) -> bool:
+        """Makes a reminder of an event, if it is still to come. Raises `ValueError` if it breaks a limit.
+
+        `timed_by` is the id of the stored event, and the reminder's distance from it.
+        """
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,6 @@ def say_not_found(turn: Turn, text: Markup) -> None:
     """
     if isinstance(turn.event, Message) and turn.redirected_from is None:
         raise NotHandled
-    turn.work.withdraw_change()
     say(turn, with_hidden_note(turn, text))
 
 

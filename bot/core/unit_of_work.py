@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from bot.core.identity.models import LastChange, OpenQuestion
+from bot.core.identity.models import OpenQuestion
 from bot.core.identity.repository import PersonRepository
 from bot.core.questions.models import PendingQuestion
 from bot.core.questions.repository import QuestionRepository
@@ -35,15 +35,7 @@ class LogWrite:
     message: LogMessage
 
 
-@dataclass(frozen=True)
-class ChangeWrite:
-    """Tells /undo of the person's latest change. `undo.note_change` adds it."""
-
-    person: str
-    change: LastChange
-
-
-PendingWrite = OutboxMessage | QuestionWrite | LogWrite | ChangeWrite
+PendingWrite = OutboxMessage | QuestionWrite | LogWrite
 
 
 @dataclass
@@ -122,10 +114,6 @@ class UnitOfWork:
         count = len(self._pending)
         with self.replacing(key):
             return len(self._pending) < count
-
-    def withdraw_change(self) -> None:
-        """Takes back `note_change`, because the turn has changed nothing after all."""
-        self._pending = [write for write in self._pending if not isinstance(write, ChangeWrite)]
 
     def note_shown(self, ids: Iterable[str]) -> None:
         self.shown = list(dict.fromkeys([*self.shown, *ids]))
@@ -236,8 +224,6 @@ class UnitOfWork:
                         await stores.outbox.post(write)
                 case QuestionWrite():
                     await stores.questions.open(write.question, write.listed_as)
-                case ChangeWrite():
-                    await stores.people.note_change(write.person, write.change)
                 case LogWrite():
                     to_log.setdefault(write.scope, []).append(write.message)
         for scope, messages in to_log.items():

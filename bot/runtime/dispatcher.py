@@ -112,7 +112,6 @@ class Dispatcher:
             try:
                 await self._handle(turn, event)
             except NotAllowed as refusal:
-                turn.work.withdraw_change()
                 say(turn, refusal.text)
         return await turn.work.commit_and_finish()
 

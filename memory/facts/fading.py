@@ -44,7 +44,9 @@ def to_archive(facts: Sequence[Fact], budget: int, now: datetime) -> list[Fact]:
         if fact.kind == "event" and fact.event_at and now - max(fact.event_at, fact.said_at) > EVENT_LINGERS
     }
     fading.sort(key=lambda fact: (fact.version not in past, priority(fact, now)))
-    return fading[: max(len(past), len(facts) - budget)]
+    # A calendar has a limit of its own, so a large one does not push other facts out.
+    counted = sum(not _is_coming(fact, now) for fact in facts)
+    return fading[: max(len(past), counted - budget)]
 
 
 async def fade(

@@ -63,7 +63,7 @@ async def test_waiting_jobs_run(upgraded):
     assert "milk" in upgraded.on_start.text and "Gustav" in upgraded.on_start.text
 
     assert list((await upgraded.wait("cy", hours=2)).reminders) == ["pay the rent"]
-    assert "09:00: water the plants" in (await upgraded(at="2027-03-11T08:00:00Z")).text
+    assert "water the plants: every day at 09:00" in (await upgraded(at="2027-03-11T08:00:00Z")).text
     assert "⏰ water the plants" in (await upgraded(at="2027-03-11T09:00:00Z")).text
 
 

@@ -1,6 +1,5 @@
 """People and rooms."""
 
-import time
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self
@@ -27,13 +26,6 @@ class OpenQuestion(BaseModel, frozen=True):
     stays_open: bool = False  # It stays open even after a message that does not answer it.
 
 
-class LastChange(BaseModel, frozen=True):
-    """A person's latest change in a feature that does not use the journal. It holds none of their words."""
-
-    order: int = Field(default_factory=time.time_ns)  # It is compared with the order of the journal's entries.
-    turn: str = ""  # This is the request's step.
-
-
 class Person(BaseModel, frozen=True):
     id: str = Field(default_factory=new_id)
     name: str
@@ -52,7 +44,6 @@ class Person(BaseModel, frozen=True):
     chats: Sequence[str] = []  # These are the keys of their private chats.
     chat_of: Mapping[str, str] = {}  # It maps each account's key to the key of its private chat.
     open_questions: Sequence[OpenQuestion] = []  # The oldest is first.
-    last_change: LastChange | None = None
     lists_revision: str = ""  # It changes with the names of their lists, which clears every process's cache.
     preferences: Mapping[str, Any] = {}  # Each feature keeps its settings under a key of its own.
 

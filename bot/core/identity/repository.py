@@ -1,7 +1,6 @@
 """Stored people, accounts, rooms and workspaces."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any
 
 from cachetools import LRUCache, TTLCache
@@ -9,7 +8,7 @@ from pymongo import IndexModel
 from pymongo.collation import Collation, CollationAlternate, CollationStrength
 
 from adapters.events import Account, Place
-from bot.core.identity.models import ErasedAccount, LastChange, OpenQuestion, Person, Room
+from bot.core.identity.models import ErasedAccount, OpenQuestion, Person, Room
 from bot.infra.i18n import Language
 from bot.infra.jobs.job import opaque
 from bot.infra.owned import new_id
@@ -153,9 +152,6 @@ class PersonRepository:
             zone = self._owner_zone[owner_accounts] = next((one.known_zone for one in owners if one.known_zone), None)
         return person if zone == person.owner_zone else await self.update(person, owner_zone=zone)
 
-    async def note_change(self, id: str, change: LastChange) -> None:
-        await self._people.update_one({"_id": id}, {"$set": {"last_change": change.model_dump()}})
-
     async def prefer(self, person: Person, feature: str, preference: Any) -> Person:
         await self._people.update_one({"_id": person.id}, {"$set": {f"preferences.{feature}": preference}})
         return person.model_copy(update={"preferences": {**person.preferences, feature: preference}})
@@ -187,7 +183,6 @@ class PersonRepository:
             paired=keep.paired or other.paired,
             invited=keep.invited or other.invited,
             zone=keep.zone or other.zone,
-            last_change=max(filter(None, [keep.last_change, other.last_change]), key=attrgetter("order"), default=None),
             rooms=list(dict.fromkeys([*keep.rooms, *other.rooms])),
             chats=[*keep.chats, *other.chats],
             chat_of={**keep.chat_of, **other.chat_of},

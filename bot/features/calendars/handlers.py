@@ -8,7 +8,7 @@ from functools import partial
 
 from yarl import URL
 
-from bot.core import Callback, Phrases, Reply, Room, Turn, UserContext, note_change, say
+from bot.core import Callback, Phrases, Reply, Room, Turn, UserContext, say
 from bot.core.personal_data import ExportSection
 from bot.core.phrases import OFF_WORDS
 from bot.core.ports import AgendaEntry
@@ -157,7 +157,6 @@ class CalendarHandlers:
 
         async def save() -> None:
             await self.service.follow(turn, calendar)
-            note_change(turn)  # An address in a plain message comes through no command that would note this.
             say(turn, formatting.following(turn, calendar, rooms))
 
         return await turn.work.commit_and_finish(save)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core import Turn
-from bot.core.services.events.bulk import BulkEventService
 from bot.core.services.events.models import EventOrigin, EventOutcome, EventRefused, EventSaved, StoredEvent
 from bot.core.services.events.outside import meaning_digest
-from bot.core.services.events.service import stored_event
+from bot.core.services.events.service import EventService, stored_event
 from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.calendars.links import CalendarLinkService
@@ -23,7 +22,7 @@ _FROM_OUTSIDE = EventOrigin(untrusted=True)
 class CalendarIntake:
     """Call its methods in a transaction, with a turn in the link's place."""
 
-    events: BulkEventService
+    events: EventService
     synced: SyncedEventRepository
     links: CalendarLinkService
     shared: SharedThingService
@@ -87,7 +86,7 @@ class CalendarIntake:
         if old is None or not old.fact.live:  # An event that is over is history, so moving it makes a new one.
             if new is None:
                 return EventSaved(None, None)
-            return await self.events.add_distinct(turn, turn.room, new, _FROM_OUTSIDE)
+            return await self.events.add_from_calendar(turn, turn.room, new, _FROM_OUTSIDE)
         if old.fact.is_own_word_against(turn.person.id) and not old.fact.may_be_common:
             return EventRefused("anothers_own", old)
         return await self.events.replace(turn, old, new, _FROM_OUTSIDE)

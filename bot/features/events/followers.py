@@ -72,5 +72,6 @@ def _follower(fact: Fact) -> Follower:
         asks_first=True,
         is_in_owners_name=True,
         states_its_time=True,
+        entered_title=fact.calendar_event.title if fact.calendar_event and fact.is_entered else "",
         about=concerned_name(fact),
     )

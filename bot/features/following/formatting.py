@@ -20,7 +20,8 @@ def what_changed(user: UserContext, news: News) -> Markup:
         return user.t("following.disputed", first=first, old=_quoted(old), second=second, new=_quoted(new))
     if new:
         before = user.t("following.before", old=_quoted(old)) if old else None
-        said = user.t("following.said", name=speaker_of(user, new, starts_sentence=True), new=_quoted(new))
+        key = "following.event_now" if new.is_entered else "following.said"
+        said = user.t(key, name=speaker_of(user, new, starts_sentence=True), new=_quoted(new))
         return Markup(" ".join(filter(None, [said, before])))
     assert old
     return user.t("following.in_doubt" if old.live else "following.ended", old=_quoted(old))

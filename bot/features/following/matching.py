@@ -53,6 +53,8 @@ def _is_unrelated_to_event(follower: Follower, old: CalendarEvent, new: Fact | N
     if now and (now.title, now.place, now.start, now.rules) == (old.title, old.place, old.start, old.rules):
         return True
     is_far = follower.at is not None and not old.repeats and abs(follower.at - old.begins_at) > _SAME_OUTING
+    if follower.entered_title and old.title:  # "Taxi to the dentist" may rest on "Dentist", and "Dentist" on neither.
+        return is_far or not words_in(old.title) < words_in(follower.entered_title)
     return follower.key.kind == "event" and is_far
 
 

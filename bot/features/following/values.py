@@ -36,7 +36,8 @@ def tokens_in(text: str) -> set[str]:
 
 def topic_of(fact: Fact) -> set[str]:
     """The words that say what a fact is about, without its time or its patient's name."""
-    words = words_in(without_times(fact.text, fact.said_at))
+    event = fact.calendar_event if fact.is_entered else None  # The rest of its text is Kith's wording.
+    words = words_in(event.title if event else without_times(fact.text, fact.said_at))
     return words - words_in(fact.subject) if fact.kind == "safety" else words
 
 

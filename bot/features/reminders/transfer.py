@@ -13,7 +13,7 @@ from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.shared.followers import imported_id
 from bot.features.reminders import formatting
-from bot.features.reminders.models import Reminder
+from bot.features.reminders.models import Anchor, Reminder
 from bot.features.reminders.repository import ReminderRepository
 from bot.ical.writing import as_bytes
 from bot.infra.i18n import Markup
@@ -93,7 +93,15 @@ class ReminderTransfer:
             await self.reminders.get(user.person.id, uid.removesuffix(_OWN_DOMAIN).partition("+")[0])
         )
 
-    async def add_event(self, user: UserContext, id: str, text: str, schedule: Schedule, source: str) -> bool:
+    async def add_event(
+        self,
+        user: UserContext,
+        id: str,
+        text: str,
+        schedule: Schedule,
+        source: str,
+        timed_by: tuple[str, timedelta] | None,
+    ) -> bool:
         reminder = Reminder(
             id=fingerprint(user.person.id, id),
             person=user.person.id,
@@ -102,6 +110,7 @@ class ReminderTransfer:
             to=user.to,
             touched_at=user.now - timedelta(days=1),  # "Cancel that" must not mean one of hundreds.
             derived_from=[source],
+            anchor=Anchor(fact=timed_by[0], seconds=timed_by[1].total_seconds()) if timed_by else None,
         )
         reminder.reschedule(schedule, user.now)
         if reminder.due_at:

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass, field, replace
 
 from bot.core import Turn, UserContext
-from bot.core.services.events.bulk import BulkEventService
 from bot.core.services.events.models import MOST_EVENTS, EventOrigin, EventSaved, StoredEvent
 from bot.core.services.events.outside import completed_from, meaning_digest, twin_key
+from bot.core.services.events.service import EventService
 from bot.core.turn_factory import TurnFactory
 from bot.features.transfer.models import EventImport
 from bot.features.transfer.readers.records import ImportedEvent
@@ -22,7 +22,7 @@ from memory.memory import Memory
 class EventImporter:
     """It serves one import, and reads the person's events once."""
 
-    events: BulkEventService
+    events: EventService
     imports: EventImportRepository
     memory: Memory
     turns: TurnFactory
@@ -55,7 +55,7 @@ class EventImporter:
             if old:
                 outcome = await self.events.replace(turn, old, new and completed_from(new, old.event), origin)
             elif new:
-                outcome = await self.events.add_distinct(turn, None, new, origin)
+                outcome = await self.events.add_from_calendar(turn, None, new, origin)
             else:
                 return False
             if not (isinstance(outcome, EventSaved) and (saved := outcome.new or outcome.old)):
@@ -71,6 +71,11 @@ class EventImporter:
             return False
         self._count += has_changed and old is None
         return has_changed
+
+    async def id_of(self, user: UserContext, uid: str) -> str | None:
+        """Returns the id of the event that an import has made of this UID."""
+        imported = await self.imports.get(user.person.id, fingerprint(uid))
+        return imported.event if imported else None
 
     async def _read(self, user: UserContext) -> dict[object, StoredEvent]:
         if self._known is None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import compress
 
@@ -120,7 +120,7 @@ class Importer:
         self.tally.messages += len(messages)
 
     async def _store_event(self, imported: ImportedEvent) -> None:
-        """A changed event replaces its earlier one. An event is kept even if its reminders are past their limit."""
+        """A changed event replaces its earlier one. An event and its reminders each have their own limit."""
         if await self.calendar.is_own_event(self.user, imported.uid):
             self.tally.known += 1
             return
@@ -128,10 +128,11 @@ class Importer:
         source = self.memory.log.id_of(self.user.scope, logged[0][0]) if logged else None
         is_new = [bool(await self._missing(pieces[:1])) for pieces in logged]
         try:
-            for each, pieces in compress(zip(imported.times, logged, strict=True), is_new):
-                await self._store_time(each, pieces)
-        finally:
             self.tally.events += await self.events.take(self.user, imported, source)
+        finally:
+            event = await self.events.id_of(self.user, imported.uid) if any(is_new) else None
+            for each, pieces in compress(zip(imported.times, logged, strict=True), is_new):
+                await self._store_time(each, pieces, event if each.id == imported.uid else None)
 
     def _from_time(self, imported: ImportedTime) -> list[LogMessage]:
         user, schedule = self.user, imported.schedule
@@ -140,8 +141,8 @@ class Importer:
         event = self._message("calendar", id, text, schedule.first, "assistant", user.t("transfer.calendar"))
         return _in_pieces([event], user.settings.max_message_characters)
 
-    async def _store_time(self, imported: ImportedTime, pieces: list[LogMessage]) -> None:
-        """Logs it, and sets a reminder if it is still to come."""
+    async def _store_time(self, imported: ImportedTime, pieces: list[LogMessage], event: str | None) -> None:
+        """Logs it, and if it is still to come, sets a reminder that moves with the `event`."""
         user, schedule = self.user, imported.schedule
 
         async def keep() -> bool:
@@ -150,8 +151,10 @@ class Importer:
             for number, lead in enumerate(imported.alarms):
                 gap = format_timedelta(lead, add_direction=True, threshold=2, locale=user.t.language)
                 early = schedule.model_copy(update={"lead_seconds": schedule.lead_seconds + lead.total_seconds()})
-                await self.calendar.add_event(user, f"{imported.id}/alarm {number}", f"{what} ({gap})", early, entry.id)
-            return await self.calendar.add_event(user, imported.id, what, schedule, entry.id)
+                id, anchor = f"{imported.id}/alarm {number}", (event, -lead) if event else None
+                await self.calendar.add_event(user, id, f"{what} ({gap})", early, entry.id, anchor)
+            anchor = (event, timedelta()) if event else None
+            return await self.calendar.add_event(user, imported.id, what, schedule, entry.id, anchor)
 
         is_to_come = await self.transactions.transaction(keep)
         self.tally.reminders += is_to_come

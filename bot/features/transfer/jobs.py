@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 from adapters.events import Upload
-from bot.core import Reply, Scheduler, Turn, note_change, say
+from bot.core import Reply, Scheduler, Turn, say
 from bot.core.replies import Delivery
+from bot.core.services.shared.service import SharedThingService
 from bot.core.speaking import say_if_resumed
 from bot.features.transfer import formatting
 from bot.features.transfer.exporter import Exporter, export_file_name
@@ -38,6 +39,7 @@ class TransferJobs:
     uploads: UploadRepository
     memory: Memory
     scheduler: Scheduler
+    shared: SharedThingService
 
     async def send_export(self, turn: Turn, _: ExportData) -> None:
         with TemporaryDirectory(prefix="kith-export-") as folder:
@@ -51,7 +53,7 @@ class TransferJobs:
                 await (turn.work.commit(turn.work.flush) if number < len(volumes) else turn.work.commit_and_finish())
 
     async def start_import(self, turn: Turn, progress: ImportProgress) -> None:
-        note_change(turn)
+        await self.shared.record_irreversible(turn, "import")
         say(turn, turn.t("transfer.begun", name=progress.name), Delivery(key=progress.file, progress_of=progress.file))
         await self._queue_import(turn, progress)
 

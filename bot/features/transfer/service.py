@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.core import Person, PersonRepository, Scheduler, UserContext
 from bot.core.ports import CalendarImport
 from bot.core.registry import PluginRegistry
-from bot.core.services.events.bulk import BulkEventService
+from bot.core.services.events.service import EventService
 from bot.core.turn_factory import TurnFactory
 from bot.features.transfer.events import EventImporter
 from bot.features.transfer.importer import Importer
@@ -34,7 +34,7 @@ class TransferService:
     registry: PluginRegistry
     scheduler: Scheduler
     transactions: Transactions
-    events: BulkEventService
+    events: EventService
     event_imports: EventImportRepository
     turns: TurnFactory
 

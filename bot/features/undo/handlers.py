@@ -89,8 +89,6 @@ class UndoHandlers:
 
         async def undo() -> T:
             entries, private = await self.service.last_step(turn), turn.in_private_chat()
-            if await self._passes_unjournalled(turn, entries):
-                return answer(private, [Reply(turn.t("undo.cannot"))])
             if not entries:
                 return answer(private, await self.facts.undo_learned(turn) or None)
             reader = _reader(turn, entries)
@@ -113,14 +111,6 @@ class UndoHandlers:
         is_readers = reader.room is None and entries[0].person == reader.person.id
         name = reader.t("memory.you") if is_readers else (changer or reader.person).name
         return formatting.outcome(reader, outcome, name, goes_on=goes_on)
-
-    async def _passes_unjournalled(self, turn: Turn, entries: Sequence[JournalEntry]) -> bool:
-        """Whether the last change is one that `note_change` has marked. A further /undo goes past it."""
-        last = (await self.people.get(turn.person.id) or turn.person).last_change
-        if last is None or (entries and entries[0].order > last.order):
-            return False
-        await self.people.update(turn.person, last_change=None)
-        return not (last.turn and await self.service.journal.of_step(turn.person.id, last.turn))
 
 
 def _reader(turn: Turn, entries: Sequence[JournalEntry]) -> Turn:

@@ -89,6 +89,15 @@ class EventService:
         proposal = AddEvent(room=room.id if room else None, event=event, derived_from=list(origin.derived_from))
         return await self._write(turn, None, event, room, origin, proposal)
 
+    async def add_from_calendar(
+        self, turn: Turn, room: Room | None, event: CalendarEvent, origin: EventOrigin
+    ) -> EventOutcome:
+        """Adds one of what may be thousands. The caller knows that it is new, and that the place is within its limit.
+
+        The addition is journalled, but the other features do not hear of it.
+        """
+        return await self._write(turn, None, event, room, origin, None, is_announced=False)
+
     async def edit(
         self, turn: Turn, old: StoredEvent, edit: EventEdit, origin: EventOrigin = _UNKNOWN_ORIGIN
     ) -> EventOutcome:
@@ -133,6 +142,8 @@ class EventService:
         room: Room | None,
         origin: EventOrigin,
         proposal: Payload | None,
+        *,
+        is_announced: bool = True,
     ) -> EventOutcome:
         if any(len(text) > LONGEST_WORDS for text in (event.title, event.place, event.takes, ", ".join(event.goes))):
             return EventRefused("too_long")
@@ -143,12 +154,13 @@ class EventService:
             thing = await self.shared.thing(await self._as_room_sees(old, room) if old else fact, room.id)
             if denial := await self.shared.check(turn, with_sources_of(thing, fact), change):
                 return denial
-        record, approver = partial(self.announcer.record, turn), (turn.approved_by or turn.person).id
+        record = partial(self.announcer.record if is_announced else self.shared.record, turn)
+        approver = (turn.approved_by or turn.person).id
         before = old.fact if old else None
         written = await self.memory.tracked.write(turn.scope, fact, before, record, approved_by=approver)
         await self.announcer.offer(turn, written.offers)
         assert written.new
-        return EventSaved(old, StoredEvent(written.new, event, room))
+        return EventSaved(old, StoredEvent(written.new, fact.calendar_event or event, room))
 
     async def _cancel(
         self, turn: Turn, old: StoredEvent, origin: EventOrigin, proposal: Payload | None

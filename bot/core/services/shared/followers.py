@@ -73,6 +73,7 @@ class Follower:
     asks_first: bool = False  # It stands for a promise or a booking, which Kith cannot change by itself.
     is_in_owners_name: bool = False  # Even in a room, only its owner may change its words.
     states_its_time: bool = False  # Its text gives its time, so the two change together.
+    entered_title: str = ""  # It is an event that someone entered under this title.
     about: str = ""  # Its owner has only told of it, and it concerns the one who has this name.
     reschedule: Payload | None = None  # This button asks for a new time.
 

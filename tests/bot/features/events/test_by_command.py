@@ -182,3 +182,17 @@ async def test_a_series_is_exported_and_imported_with_its_exceptions(family):
     await family("hello", "helga")
     await people.restore((await family.person("helga")).id, json.loads(json.dumps(records, default=str)))
     assert await family.agenda(room=None, user="helga") == before
+
+
+async def test_a_cancelled_event_puts_in_doubt_only_what_names_it(family):
+    for words in (
+        "14:30 Taxi to Zahnarzt; who: Lena",
+        "15:00 Zahnarzt; who: Lena; takes: Jonas",
+        "16:00 Reiten; who: Lena",
+    ):
+        await family.in_room(f"/event Friday {words}")
+    await family.in_room("/event Friday 17:00 Zahnarzt; who: Jonas")
+    await family("/remind Saturday at 9 pay Jonas and Lena")
+    cancelled = await family.in_room("/event cancel Zahnarzt Lena")
+    assert [each["text"].count("Taxi") for each in cancelled["sent"]] == [0, 1] and "pay" not in cancelled.text
+    assert ["out of date" in line for line in (await family.agenda())[1:]] == [True, False, False]
