@@ -57,6 +57,14 @@ def fact_line(user: UserContext, fact: Fact) -> Markup:
     return user.t("memory.noted" if notes else "memory.plain", text=text, notes=Markup(", ".join(notes)))
 
 
+def news_in(new: Fact, old: Fact | None) -> str:
+    """Returns a version's words. An edited event's statement has many parts, so only those that changed are given."""
+    if not (old and old.is_entered and new.is_entered):
+        return new.text
+    known = old.text.split("; ")
+    return "; ".join(part for part in new.text.split("; ") if part not in known) or new.text
+
+
 def version_line(user: UserContext, fact: Fact) -> Markup:
     status = user.t("memory.by_member" if fact.live and fact.claimed_in else f"memory.status_{fact.status}")
     by = f", {fact.speaker}" if fact.rooms and (fact.is_common or fact.claimed_in) and fact.speaker else ""

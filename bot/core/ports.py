@@ -76,7 +76,8 @@ class AgendaEntry:
     caveat: str = ""  # This tells a reader why the entry may not be true.
     routine: str = ""  # These words give its repeat. The agenda folds such entries of one `id` into a line.
     timed_by: str | None = None  # It is a reminder of the event with this id.
-    people: Sequence[str] = ()  # These are the names of those whom it keeps busy, other than the `taker`.
+    people: Sequence[str] = ()  # These are the names of those who go.
+    keeps_busy: bool = True
     taker: str = ""  # This person takes the others.
     needs_taking: bool | None = None
     place: str = ""

@@ -17,7 +17,8 @@ from memory.text.time.time_of_day import since_midnight
 _ALL_DAY = re.compile(r"(?i),? ?(?:\ball[ -]day\b|全天)")
 _LENGTH = re.compile(r"(?i)(.*?),? ?\bfor (.+)")
 _FROM_THEN_ON = re.compile(r"(?i)(?:from |从)(.+?)(?: on| onwards?|起|开始)?")
-_FIGURE = re.compile(r"\d[:.]\d\d")
+_FIGURE = re.compile(r"\d[:.]\d\d|^\d\d?\b")
+_SHIFT = re.compile(r".+ (?:later|earlier)")
 _LAST_MINUTE = TimeOfDay(23, 59)
 _LONGEST_TIME = 100
 
@@ -68,8 +69,10 @@ def split_times(text: str, now: datetime, region: str | None) -> tuple[EventEdit
     if found is None or not (title := found[2].strip(" ,:：，-–")):
         return None
     times = found[0]
-    # A figure that was not read may be the time that is missing.
-    if (_FIGURE.search(title) and not (times.clock or times.all_day)) or (title[0].isdigit() and not times.day):
+    # A figure or a word that was not read may be the time or the day that is missing.
+    if (_FIGURE.search(title) and not (times.clock or times.all_day)) or not (
+        times.day or (found is before and not title[0].isdigit())
+    ):
         return None
     leaning = extract_time(NormalizedText(text).plain, now, region).parts.leaning if times.clock else None
     return (leaning and read_times(f"{found[1]} in the {leaning}", now, region)) or times, title
@@ -86,18 +89,14 @@ def _start_and_end(words: str, now: datetime, region: str | None) -> EventEdit |
     if days := read_range(words, now, region):
         return EventEdit(day=days[0], all_day=True, length=days[1] - days[0] + DAY)
     for first, last in sides_of_range(words, now, region):
-        start = resolve(first, now) if first.clocks and last.has(*DATE) and last.has(*TIME) else None
+        has_two_days = first.clocks and last.has(*DATE) and last.has(*TIME) and not first.frequency
+        start = resolve(first, now) if has_two_days else None
         end = resolve(last, start.first) if isinstance(start, Schedule) else None
         if isinstance(start, Schedule) and isinstance(end, Schedule):
             return EventEdit(day=start.start.date(), clock=start.start.time(), length=end.start - start.start)
-        if (
-            first.clocks
-            and last.stated_fields().keys() == {"clocks"}
-            and isinstance(day := resolve(first, now), Schedule)
-        ):
-            clock = day.start.time()
-            named = day.start.date() if first.has(*DATE) else None
-            return EventEdit(day=named, clock=clock, length=_length(clock, last.clocks[0]))
+        times = _times_of(first, now) if first.clocks and last.stated_fields().keys() == {"clocks"} else None
+        if times and times.clock:
+            return times.model_copy(update={"length": _length(times.clock, last.clocks[0])})
     return None
 
 
@@ -114,30 +113,44 @@ def _with_length(words: str, now: datetime, region: str | None, usual: datetime 
 
 
 def _one_start(words: str, now: datetime, region: str | None, usual: datetime | None) -> EventEdit | None:
-    parts, shift = parse_time_only(words, now, region), re.fullmatch(r".+ (?:later|earlier)", words)
-    if (parts is None or parts.doubtful) and not (shift and usual):
+    if usual and _SHIFT.fullmatch(words):
+        moved = move_schedule(Schedule.once(usual), words, now, region=region)
+        if not isinstance(moved, Schedule):
+            return None
+        day, clock = moved.start.date(), moved.start.time()
+        return EventEdit(day=day if day != usual.date() else None, clock=clock if clock != usual.time() else None)
+    parts = parse_time_only(words, now, region)
+    if parts is None or parts.doubtful:
         return None
-    parts, window = (parts or Parts()).without("window"), parts.window if parts else None
-    parts = parts.replace(clocks=window[:1]) if window and not parts.clocks else parts
-    has_clock = parts.has(*TIME, "plus_seconds") or bool(shift)
-    if usual and has_clock and not (parts.frequency or window):
-        schedule = move_schedule(Schedule.once(usual), words, now, region=region)
-    elif usual and not parts.frequency and not window:
-        schedule = move_schedule(Schedule.once(usual.replace(hour=23, minute=59)), words, now, region=region)
-    else:
-        schedule = resolve(parts if has_clock else parts.replace(clocks=(_LAST_MINUTE,)), now)
+    if parts.window and not parts.clocks:
+        times = _times_of(parts.replace(clocks=parts.window[:1], window=None), now)
+        length = _length(times.clock, parts.window[1]) if times and times.clock else None
+        return times and times.model_copy(update={"length": length})
+    if usual is None or parts.frequency:
+        return _times_of(parts, now)
+    # With no time of day, the last minute keeps today from being past.
+    at = usual if _has_clock(parts) else usual.replace(hour=23, minute=59)
+    return _as_edit(parts, move_schedule(Schedule.once(at), words, now, region=region), now)
+
+
+def _times_of(parts: Parts, now: datetime) -> EventEdit | None:
+    return _as_edit(parts, resolve(parts if _has_clock(parts) else parts.replace(clocks=(_LAST_MINUTE,)), now), now)
+
+
+def _as_edit(parts: Parts, schedule: object, now: datetime) -> EventEdit | None:
     if not isinstance(schedule, Schedule) or len(schedule.rules) > 1 or schedule.is_a_few_dates:
         return None
     start = next(iter(schedule.upcoming(now)), schedule.first) if schedule.repeats else schedule.first
-    is_same_clock = bool(shift and usual and start.time() == usual.time())
-    has_day = parts.has(*DATE, *SHIFT, "frequency") or bool(shift)
     return EventEdit(
-        day=start.date() if has_day and not (shift and usual and start.date() == usual.date()) else None,
-        clock=start.time() if has_clock and not is_same_clock else None,
+        day=start.date() if parts.has(*DATE, *SHIFT, "frequency") else None,
+        clock=start.time() if _has_clock(parts) else None,
         zone=schedule.zone if schedule.zone_named else None,
-        length=_length(start.time(), window[1]) if window else None,
         rule=_rule(schedule),
     )
+
+
+def _has_clock(parts: Parts) -> bool:
+    return parts.has(*TIME, "plus_seconds")
 
 
 def _length(start: time, end: TimeOfDay) -> timedelta:

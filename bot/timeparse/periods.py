@@ -38,7 +38,7 @@ def read_period(words: str, now: datetime, *, region: str | None = None) -> tupl
 def read_range(words: str, now: datetime, region: str | None) -> tuple[date, date] | None:
     """Returns the first and the last day of "Friday to Sunday" or the like. One that has begun starts in the past."""
     for first, last in sides_of_range(words, now, region):
-        if first.has(*DATE) and last.has(*DATE) and not (first.has(*TIME) or last.has(*TIME)):
+        if first.has(*DATE) and last.has(*DATE) and not (first.has(*TIME, "frequency") or last.has(*TIME)):
             is_dated = last.has("month", *AHEAD)
             # "1 to 31 March", said in March, is this March.
             ends = _consecutive_days(last, now.date()) if is_dated else []
@@ -56,7 +56,7 @@ def sides_of_range(words: str, now: datetime, region: str | None) -> Iterator[tu
         texts = words[: separator.start()].strip(), words[separator.end() :].strip()
         first, last = (parse_time_only(text, now, region) for text in texts)
         first, last = _with_month(texts[0], first, last), _with_month(texts[1], last, first)
-        if first and last and not any(side.has("doubtful", "frequency", "until") for side in (first, last)):
+        if first and last and not (first.has("doubtful", "until") or last.has("doubtful", "frequency", "until")):
             yield first, last
 
 

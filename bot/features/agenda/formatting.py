@@ -82,7 +82,8 @@ def _sections(user: UserContext, entries: Sequence[AgendaEntry]) -> tuple[list[A
 
 def _adds_no_words(reminder: AgendaEntry, event: AgendaEntry) -> bool:
     """A reminder such as "take the referral letter" must stay a line of its own."""
-    return set(terms(reminder.text)) <= set(terms(f"{event.text} {event.place}"))
+    words = reminder.text.partition(" (")[0] if reminder.text.startswith(f"{event.text} (") else reminder.text
+    return set(terms(words)) <= set(terms(f"{event.text} {event.place}"))
 
 
 def _notices(entries: Sequence[AgendaEntry]) -> list[str]:
@@ -104,7 +105,8 @@ def _line(user: UserContext, entry: AgendaEntry, day: date) -> Markup:
     is_long = entry.end is not None and (entry.all_day or entry.end - entry.start >= DAY)
     clock = "" if entry.all_day or (is_long and start.date() < day) else f"{start:%H:%M}"
     if entry.end and entry.end > start and not is_long:
-        clock += f"–{entry.end.astimezone(zone):%H:%M}"
+        ends = f"{entry.end.astimezone(zone):%H:%M}"
+        clock = f"{clock}–{ends}" if start.date() == day else plain(user.t("agenda.until", day=ends))
     until = plain(user.t("agenda.until", day=_day_words(user, last))) if is_long and last > day else ""
     text = _with_notes(user, entry, shortened(entry.text, 200), until)
     line = user.t("agenda.at", time=clock, text=text) if clock else text

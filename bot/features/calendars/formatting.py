@@ -100,8 +100,8 @@ def agenda_entries(
         if event.start < end and max(event.end, event.start + timedelta(seconds=1)) > start:
             begins, ends = (max(event.start, start), None) if event.all_day else (event.start, event.end)
             found = entry(event.id, begins, event.title, all_day=event.all_day, end=ends, place=event.place)
-            people = (event.goes or [user.person.name]) if event.busy else ()
-            entries.append(replace(found, people=people, taker=event.takes))
+            people = event.goes or [user.person.name]
+            entries.append(replace(found, people=people, keeps_busy=event.busy, taker=event.takes))
     return entries
 
 

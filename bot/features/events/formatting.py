@@ -6,7 +6,7 @@ from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
 from bot.core.ports import AgendaEntry
-from bot.core.services.events.formatting import as_statement, refused
+from bot.core.services.events.formatting import as_news, refused
 from bot.core.services.events.models import EventRefused, EventSaved, StoredEvent
 from bot.core.services.shared.formatting import denied
 from bot.features.events.models import ChooseEvent, EventRequest
@@ -44,8 +44,8 @@ def overview(user: UserContext, events: Sequence[StoredEvent]) -> Reply:
     return Reply(text, [each.id for each in events[:_LISTED]], untrusted=any(each.fact.untrusted for each in events))
 
 
-def line(user: UserContext, stored: StoredEvent) -> str:
-    words = as_statement(user.t, stored.event, user.now, user.now.tzinfo)
+def line(user: UserContext, stored: StoredEvent, old: StoredEvent | None = None) -> str:
+    words = as_news(user.t, (old or stored).event, stored.event, user.now, user.now.tzinfo)
     return f"{words} ({stored.room.title})" if stored.room and stored.room != user.room else words
 
 
@@ -63,7 +63,7 @@ def _saved(turn: Turn, saved: EventSaved, warned: Sequence[AgendaEntry]) -> Repl
     ]
     is_claim = stored.room is not None and stored.room.id in stored.fact.claimed_in
     text = paragraphs(
-        turn.t(f"events.{what}", event=line(turn, stored)),
+        turn.t(f"events.{what}", event=line(turn, stored, saved.old)),
         turn.t("events.zone_assumed", zone=stored.event.zone) if stored.event.is_zone_assumed and saved.new else None,
         turn.t("events.claim") if is_claim and saved.new else None,
         listing(turn, warnings, _LISTED_WARNINGS),

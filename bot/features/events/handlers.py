@@ -15,11 +15,19 @@ from bot.core.services.reading.service import ReadingService
 from bot.core.turn import NotAllowed
 from bot.core.turn_log import log_request
 from bot.features.events import formatting
-from bot.features.events.commands import EventCommand, read_command, titles_and_days, titles_and_times
+from bot.features.events.commands import (
+    DURING,
+    EventCommand,
+    before_a_verb,
+    read_command,
+    titles_and_days,
+    titles_and_times,
+)
 from bot.features.events.models import ChooseEvent, EventRequest
 from bot.features.events.requests import EventRequests, RequestOutcome
 from bot.ical.expansion import next_occurrence
 from bot.ical.parsing import read_days, read_times, split_times
+from bot.infra.i18n import paragraphs
 from memory.text.lookup import is_name_among
 
 _LONGEST_COMMAND = 1200
@@ -88,8 +96,12 @@ class EventHandlers:
     async def _add(self, turn: Turn, command: EventCommand) -> Callable[[EventOrigin], Awaitable[Reply]]:
         room = await self.calendar_named(turn, command.room)
         split = split_times(command.text, turn.said_at, turn.person.region)
+        meant = before_a_verb(command.text)
+        is_a_change = bool(meant and (await self.requests.find(turn, meant)).exact)
 
         async def add(origin: EventOrigin) -> Reply:
+            if is_a_change:
+                return Reply(paragraphs(turn.t("events.verb_first"), turn.t("events.how")))
             if split is None:
                 return Reply(turn.t("events.no_time_and_title"))
             words = command.words.model_copy(update={"title": split[1]})
@@ -105,7 +117,9 @@ class EventHandlers:
             text, when = next(iter(readable or readings[-1:]), (text, ""))
         found, title, on = await self.requests.find(turn, text), text, ""
         if not any(is_name_among(text, [each.event.title]) for each in found.exact):
-            title, on = next((each for each in titles_and_days(text) if read_days(each[1], now, region)), (text, ""))
+            dated = (each for each in titles_and_days(text) if read_days(each[1], now, region))
+            during = DURING.fullmatch(text)
+            title, on = (during[1], during[2]) if during else next(dated, (text, ""))
             found = await self.requests.find(turn, title, on)
         words = command.words.model_copy(update={"when": when})
         request = EventRequest(cancels=command.verb == "cancel", on=on, words=words)

@@ -75,7 +75,7 @@ class EventRequests:
     ) -> RequestOutcome:
         now, region, event = turn.said_at, turn.person.region, stored.event
         days = read_days(request.on, now, region) if request.on else EventEdit()
-        if days is None:
+        if (days := days or await self._days_of(turn, request.on)) is None:
             return UnreadTime(request.on)
         upcoming = next_occurrence(event, max(now, event.aware(days.first_day)) if days.first_day else now)
         if request.covers == "next" and upcoming:
@@ -90,6 +90,13 @@ class EventRequests:
         return await self.events.edit(
             turn, stored, _with_words(turn, times, request.words).model_copy(update=extent), origin
         )
+
+    async def _days_of(self, user: UserContext, title: str) -> EventEdit | None:
+        """Another event, such as a holiday, can stand for its days."""
+        stored = (await self.find(user, title)).only
+        if stored is None or stored.event.repeats:
+            return None
+        return EventEdit(first_day=stored.event.begins_at.date(), last_day=date.fromisoformat(stored.event.last_day))
 
     async def keep_wall_times(self, turn: Turn) -> None:
         """Someone who said 15:00 before Kith knew their zone meant 15:00 in that zone."""

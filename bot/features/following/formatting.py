@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.core import Choice, Dismiss, Person, Question, Reply, Turn, UserContext
+from bot.core.formatting import news_in
 from bot.core.services.facts import speaker_of
 from bot.core.services.shared.followers import Follower, ThingRevision
 from bot.features.following.models import KeepButton, News, Notice, ReviseButton, ThingDoubt
@@ -18,10 +19,11 @@ def what_changed(user: UserContext, news: News) -> Markup:
     if old and new and news.kind == "disputed":
         first, second = speaker_of(user, old, starts_sentence=True), speaker_of(user, new)
         return user.t("following.disputed", first=first, old=_quoted(old), second=second, new=_quoted(new))
+    if new and new.is_entered and new.calendar_event:
+        return user.t("following.event_now", title=new.calendar_event.title, new=echoed(news_in(new, old)))
     if new:
         before = user.t("following.before", old=_quoted(old)) if old else None
-        key = "following.event_now" if new.is_entered else "following.said"
-        said = user.t(key, name=speaker_of(user, new, starts_sentence=True), new=_quoted(new))
+        said = user.t("following.said", name=speaker_of(user, new, starts_sentence=True), new=_quoted(new))
         return Markup(" ".join(filter(None, [said, before])))
     assert old
     return user.t("following.in_doubt" if old.live else "following.ended", old=_quoted(old))

@@ -111,8 +111,8 @@ def _entry(user: UserContext, stored: StoredEvent, occurrence: Occurrence, *, is
         is_outside_text=fact.untrusted,
         caveat="; ".join(plain_text(each) for each in caveats if each),
         routine="" if occurrence.is_changed else _routine(user, stored.event),
-        # Of two accounts that dispute each other, only one is true.
-        people=[name for name in people if name and not event.is_free and fact.status != "disputed"],
+        people=list(filter(None, people)),
+        keeps_busy=not event.is_free and fact.status != "disputed",  # Only one side of a dispute is true.
         taker=event.takes,
         needs_taking=event.needs_taking,
         place=event.place,

@@ -29,11 +29,10 @@ def with_warnings(
 ) -> list[AgendaEntry]:
     """`members` are the names of those who chat here. `identity` gives one value for all of a person's names."""
     identity = cache(identity)
-    timed = {position: entry for position, entry in enumerate(entries) if entry.kind == "event" and not entry.all_day}
-    names = {name: Keywords.of(name) for name in (*members, *(name for each in timed.values() for name in each.people))}
-    in_title = cache(lambda title: [name for name, words in names.items() if words.occur_in(title)])
-    # An entry that names nobody otherwise may do so in its title: "Lena dentist".
-    goers = {at: entry.people or ([] if entry.caveat else in_title(entry.text)) for at, entry in timed.items()}
+    events = {position: entry for position, entry in enumerate(entries) if entry.kind == "event" and entry.keeps_busy}
+    timed = {position: entry for position, entry in events.items() if not entry.all_day}
+    names = {plain(name): name for name in (*members, *(name for each in timed.values() for name in each.people))}
+    goers = {position: entry.people or _named_in(entry.text, names) for position, entry in timed.items()}
     warnings: dict[int, list[str]] = defaultdict(list)
     for earlier, later in _overlaps(timed, goers, identity):
         if not _go_together(entries[earlier.position], entries[later.position], earlier, later):
@@ -52,6 +51,12 @@ def with_warnings(
         replace(entry, warnings=[*dict.fromkeys(map(plain_text, warnings[at]))]) if at in warnings else entry
         for at, entry in enumerate(entries)
     ]
+
+
+def _named_in(title: str, names: dict[str, str]) -> list[str]:
+    """Both "Lena dentist" and "Dentist Lena" are Lena's, but "Buy a present for Lena" is not."""
+    words = [plain(word) for word in title.split()]
+    return [names[word] for word in (words if len(words) == 2 else words[:1]) if word in names]
 
 
 def _overlaps(

@@ -22,7 +22,21 @@ _LONGEST_STATEMENT = 1000
 def as_statement(t: Translator, event: CalendarEvent, now: datetime, zone: tzinfo | None = None) -> str:
     """Returns words like "Piano: every Monday at 16:30, from Mon, 15 Mar 2027; for Lena; taken by Jonas"."""
     parts = [plain(t("events.titled", title=event.title, when=when(t, event, zone))), *particulars(t, event)]
-    return shortened("; ".join([*parts, *exceptions(t, event, now)]), _LONGEST_STATEMENT)
+    return _joined(t, parts, exceptions(t, event, now))
+
+
+def as_news(t: Translator, old: CalendarEvent, new: CalendarEvent, now: datetime, zone: tzinfo | None = None) -> str:
+    """Like `as_statement`, but if only some times of a series have changed, it gives just those."""
+    known = exceptions(t, old, now)
+    added = [each for each in exceptions(t, new, now) if each not in known]
+    if added and (old.title, when(t, old), particulars(t, old)) == (new.title, when(t, new), particulars(t, new)):
+        return plain(t("events.titled", title=new.title, when=_joined(t, [], added)))
+    return as_statement(t, new, now, zone)
+
+
+def _joined(t: Translator, parts: list[str], special: list[str]) -> str:
+    more = [plain(t("turn.more", count=len(special) - _LISTED_EXCEPTIONS))] if special[_LISTED_EXCEPTIONS:] else []
+    return shortened("; ".join([*parts, *special[:_LISTED_EXCEPTIONS], *more]), _LONGEST_STATEMENT)
 
 
 def when(t: Translator, event: CalendarEvent, zone: tzinfo | None = None) -> str:
@@ -46,7 +60,7 @@ def taker(t: Translator, event: CalendarEvent) -> str:
 
 
 def exceptions(t: Translator, event: CalendarEvent, now: datetime) -> list[str]:
-    """Returns the first few coming times at which a series differs from its rule."""
+    """Returns the coming times at which a series differs from its rule."""
     replaced = {each.replaces for each in event.changed}
     found = [(at, t("events.not_on", day=describe_day(at, t.language))) for at in event.skipped]
     for at in set(event.added) - replaced - set(event.skipped):
@@ -60,9 +74,7 @@ def exceptions(t: Translator, event: CalendarEvent, now: datetime) -> list[str]:
         if usual not in event.skipped:
             found.append((each.start, t("events.on", when=", ".join([words, *titles, *special]))))
     found.sort(key=lambda pair: as_datetime(pair[0]))
-    coming = [plain(words) for at, words in found if as_datetime(at).date() >= now.date()]
-    more = [plain(t("turn.more", count=len(coming) - _LISTED_EXCEPTIONS))] if coming[_LISTED_EXCEPTIONS:] else []
-    return [*coming[:_LISTED_EXCEPTIONS], *more]
+    return [plain(words) for at, words in found if as_datetime(at).date() >= now.date()]
 
 
 def refused(user: UserContext, refusal: EventRefused) -> Reply:

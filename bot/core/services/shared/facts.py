@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from bot.core.formatting import news_in
 from bot.core.identity.models import Person
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.ports import SharedThing
@@ -41,6 +42,7 @@ def as_thing(fact: Fact, room: str, maker: str | None) -> SharedThing:
     kind = fact.kind if fact.kind in TRACKED else "event" if fact.calendar_event else "fact"
     sources = [fact.version, *(source.entry for source in fact.sources), *fact.derived_from]
     title = fact.details.get("task", fact.text) if kind == "commitment" else fact.text
+    title = title.partition("; ")[0] if fact.is_entered else title  # The first part has its title and its time.
     return SharedThing(kind=kind, id=fact.id, room=room, maker=maker, title=title, derived_from=sources)
 
 
@@ -124,7 +126,7 @@ class SharedFacts:
         )
         is_routine = old is None or (new is not None and _is_owners_progress(turn.person.id, old, new))
         action = action or ("add" if old is None else "change" if new else "remove")
-        now = now or (new.text if old and new else "")
+        now = now or (news_in(new, old) if old and new else "")
         return ThingChange(thing, action, before, after, now, is_routine)
 
     async def give(self, turn: Turn, thing: SharedThing, receiver: Person) -> None:

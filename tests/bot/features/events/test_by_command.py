@@ -11,7 +11,8 @@ async def test_a_series_is_added_swapped_moved_and_cancelled_and_each_step_can_b
     )
     assert "has that already" in (await family.in_room(PIANO, "jonas")).text
     swapped = await family.in_room("/event change klavier on 22 March; takes: me", "helga")
-    assert ("sarah", None) in swapped.places and "but on Mon, 22 Mar 2027 16:30–17:15, taken by helga" in swapped.text
+    assert ("sarah", None) in swapped.places and swapped.text.count("Musikschule") == 0
+    assert "Changed. Klavier für Anfänger: on Mon, 22 Mar 2027 16:30–17:15, taken by helga" in swapped.text
     asked = await family.in_room("/event move klavier to Tuesday 17:00")
     assert asked.buttons == ["Only Mon 15 Mar", "Every time", "Cancel"]
     await family.press("Only Mon 15 Mar", "sarah")
@@ -64,6 +65,7 @@ async def test_a_clash_and_a_child_with_nobody_to_take_them_are_pointed_out_and_
         "Monday 16:30 Chor; who: helga",
         "Monday 17:15 Elternabend; who: Jonas",
         "Monday School trip; who: Lena",
+        "Monday 16:45 Geschenk für Lena kaufen",
         "Tuesday 15:00 Reiten; who: Lena; takes: -",
     ]
     for words in quiet:
@@ -108,8 +110,12 @@ async def test_what_cannot_be_read_or_is_unclear_changes_nothing(family):
     await family.in_room("/event 18 March 9:00 Dentist; who: Jonas")
     before = await family.agenda()
     refusals = {
-        "Monday and Thursday 16:00 football": "I need one coming time",
-        "Friday 25:00 football": "I need one coming time",
+        "Monday and Thursday 16:00 football": "I need one coming day",
+        "Friday 25:00 football": "I need one coming day",
+        "Elternabend 18.3. 19:30": "I need one coming day",
+        "Töpfern freitag 15:00": "I need one coming day",
+        "dentist cancel friday": "put the verb first",
+        "cancel dentist Jonas during the holidays": "can't read “the holidays”",
         "every hour football": "no more often",
         f"Friday 9:00 {'x' * 300}": "200 characters",
         "Friday 9:00 football; room: work": "Which room",
@@ -196,3 +202,14 @@ async def test_a_cancelled_event_puts_in_doubt_only_what_names_it(family):
     cancelled = await family.in_room("/event cancel Zahnarzt Lena")
     assert [each["text"].count("Taxi") for each in cancelled["sent"]] == [0, 1] and "pay" not in cancelled.text
     assert ["out of date" in line for line in (await family.agenda())[1:]] == [True, False, False]
+
+
+async def test_hurried_forms_are_read_and_another_event_can_give_the_days_of_a_break(family):
+    await family.in_room("/event mondays 17-18 Judo, who lena, takes helga")
+    await family.in_room("/event 20 to 28 March Osterferien")
+    await family.in_room("/event saturday 22:00-06:00 Nachtschicht")
+    await family.in_room("/event remove judo during osterferien")
+    lessons = [line for line in await family.agenda("next 21 days") if "Judo" in line]
+    assert lessons == ["• 17:00–18:00: Judo (lena; taken by helga)"] * 2
+    await family.wait(days=3, hours=12)
+    assert await family.agenda("today") == ["Sun 14 Mar", "• until 06:00: Nachtschicht"]
