@@ -1,1 +1,1 @@
-"""Whether Kith overhears a room, for how long it keeps that, and who is left out."""
+"""Whether Kith overhears a room, for how long it keeps that, who is left out, and what it offers there."""

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from bot.core import Choice, Dismiss, Question, Room, UserContext
 from bot.core.formatting import dollars
+from bot.core.services.offers.models import AcceptOffer, OverheardOffer
 from bot.features.listening.costs import MonthOfListening
 from bot.features.listening.models import SetOverheard
-from bot.infra.i18n import Markup, Translator, paragraphs
+from bot.infra.i18n import Markup, Translator, bullets, paragraphs
+
+_MOST_OFFERS = 10
 
 
 def status(user: UserContext, room: Room) -> Markup:
@@ -31,6 +34,34 @@ def confirm_overheard(user: UserContext, overheard: bool) -> Question:
     choices = [Choice(user.t("turn.yes"), SetOverheard(overheard=overheard)), Choice(user.t("turn.cancel"), Dismiss())]
     text = user.t("listening.confirm_opt_in" if overheard else "listening.confirm_opt_out")
     return Question(text, choices=choices, yes_or_no=True)
+
+
+def offers(user: UserContext, waiting: Sequence[OverheardOffer]) -> Question:
+    """Several offers are numbered, and so are their buttons."""
+    shown, is_one = waiting[:_MOST_OFFERS], len(waiting) == 1
+    texts = [Markup(offer.text) for offer in shown]
+    more = user.t("listening.more_offers", count=len(waiting) - len(shown)) if waiting[_MOST_OFFERS:] else None
+    choices = [
+        Choice(choice.label if is_one else f"{number}. {choice.label}", AcceptOffer(id=offer.id, choice=index))
+        for number, offer in enumerate(shown, 1)
+        for index, choice in enumerate(offer.choices)
+    ]
+    return Question(
+        texts[0] if is_one else paragraphs(bullets(texts, numbered=True), more),
+        [id for offer in shown for id in offer.derived_from],
+        choices=choices,
+        shared=True,
+        untrusted=any(offer.untrusted for offer in shown),
+    )
+
+
+def offers_status(user: UserContext, room: Room, enabled: bool | None) -> Markup:
+    default = "off_when_moderated" if room.is_moderated else "on_unless_busy"
+    state = default if enabled is None else "on" if enabled else "off"
+    is_idle = state in ("on", "on_unless_busy") and not room.listening
+    return paragraphs(
+        user.t(f"listening.offers_{state}"), user.t("listening.offers_need_listening") if is_idle else None
+    )
 
 
 def _likely_cost(t: Translator, costs: Sequence[MonthOfListening]) -> Markup:

@@ -17,6 +17,7 @@ from bot.infra.models import Models
 from bot.timeparse.extraction import parse_time_only
 
 _ME = ("me", "我")
+_OFFERS = ("offers", "建议")
 _FOREVER = ("forever", "always", "永久")
 
 
@@ -36,6 +37,8 @@ class ListeningHandlers:
             say(turn, turn.t("listening.listen_in_private"))
         elif not rest:
             say(turn, formatting.status(turn, room))
+        elif words[0] in _OFFERS:
+            await self._offers(turn, room, " ".join(words[1:]))
         elif not await self.membership.administers(turn, room):
             say(turn, turn.t("listening.admins_only"))
         else:
@@ -51,6 +54,20 @@ class ListeningHandlers:
         """The room is always told whether Kith listens, wherever the change is undone from."""
         assert turn.room
         say(turn, formatting.status(turn, await self.service.write(turn.room, fields)))
+
+    async def _offers(self, turn: Turn, room: Room, word: str) -> None:
+        async def switch() -> None:
+            await self.service.set_offers(turn, room, enabled=word in ON_WORDS)
+            say(turn, formatting.offers_status(turn, room, word in ON_WORDS))
+
+        if not word:
+            say(turn, formatting.offers_status(turn, room, await self.service.offers_enabled(room)))
+        elif word not in (*ON_WORDS, *OFF_WORDS):
+            say(turn, turn.t("listening.offers_how", words=shortened(word, 60)))
+        elif not await self.membership.administers(turn, room):
+            say(turn, turn.t("listening.admins_only"))
+        else:
+            await turn.work.commit_and_finish(switch)
 
     async def _configure(self, turn: Turn, room: Room, words: str, costs: list[MonthOfListening]) -> None:
         listening, hours = words not in OFF_WORDS, room.retention_hours

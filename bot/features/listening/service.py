@@ -1,4 +1,4 @@
-"""Changes what Kith overhears. Call `configure` and `set_overheard` in a transaction."""
+"""Changes what Kith overhears. Call `configure`, `set_offers` and `set_overheard` in a transaction."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,6 +8,7 @@ from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.data_changes.models import EraseOverheard
 from bot.core.services.data_changes.service import DataChangeService
+from bot.core.services.offers.repository import OfferStateRepository
 from bot.core.services.shared.models import Fields, ThingChange, private_thing
 from bot.core.services.shared.service import SharedThingService
 from bot.features.listening.models import ExpireOverheard
@@ -28,6 +29,7 @@ class ListeningService:
     queue: Queue
     clock: Clock
     shared: SharedThingService
+    offer_states: OfferStateRepository
 
     async def configure(self, turn: Turn, room: Room, *, listening: bool, retention_hours: int | None) -> Room:
         """Stores the settings. The caller checks that the person is an admin, which a transaction cannot do."""
@@ -47,6 +49,23 @@ class ListeningService:
         if room.retention_hours:
             await self._check_after(room.id, timedelta())
         return room
+
+    async def offers_enabled(self, room: Room) -> bool | None:
+        """Returns None if no admin has chosen."""
+        return (await self.offer_states.get(room.id)).enabled
+
+    async def set_offers(self, turn: Turn, room: Room, *, enabled: bool) -> None:
+        """The caller checks that the person is an admin."""
+        thing = SharedThing(kind="room_offers", id="room_offers", room=room.id, maker=None, title="")
+        now, fields = turn.t("listening.on" if enabled else "listening.off"), {"enabled": enabled}
+        await self.shared.record_fields(turn, thing, await self.read_offers(turn, thing), fields, now)
+        await self.write_offers(turn, thing, fields)
+
+    async def read_offers(self, _: Turn, thing: SharedThing) -> Fields:
+        return {"enabled": (await self.offer_states.get(thing.room)).enabled}
+
+    async def write_offers(self, _: Turn, thing: SharedThing, fields: Fields) -> None:
+        await self.offer_states.set_enabled(thing.room, fields["enabled"])
 
     async def set_overheard(self, turn: Turn, overheard: bool) -> None:
         """Stores the person's choice for every room. Opting out also erases what was overheard before."""

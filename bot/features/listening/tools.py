@@ -20,6 +20,12 @@ class ListenInRoom(ToolInput):
     keep_hours: int | None = Field(None, ge=0, le=MOST_HOURS, description="0: for ever. Leave it out to keep it as is.")
 
 
+class SetRoomOffers(ToolInput):
+    """For a room's admins: whether Kith offers to act on the wishes, appointments and "done"s that it overhears."""
+
+    action: Literal["on", "off"]
+
+
 class OverhearMe(ToolInput):
     """Say whether Kith overhears this room, or let the person opt out of being overheard anywhere, or back in."""
 
@@ -35,6 +41,7 @@ class ListeningTools:
     def all(self) -> list[Tool]:
         return [
             tool_on_request("listen_in_room", ListenInRoom, self._configure, Permission.ACT, confirms=True),
+            tool_on_request("set_room_offers", SetRoomOffers, self._set_offers, Permission.ACT, confirms=True),
             tool_on_request(
                 "listening_status_or_opt_out", OverhearMe, self._overhear_me, Permission.READ, confirms=True
             ),
@@ -52,6 +59,19 @@ class ListeningTools:
         async def change() -> ToolResult:
             changed = await self.service.configure(turn, room, listening=given.action == "start", retention_hours=hours)
             return call.show(formatting.configured(turn, changed, costs, says_forever=given.keep_hours == 0))
+
+        return await call.commit(change)
+
+    async def _set_offers(self, call: ToolContext, given: SetRoomOffers) -> ToolResult:
+        turn, room, enabled = call.turn, call.turn.room, given.action == "on"
+        if room is None:
+            return call.show(turn.t("listening.listen_in_private"))
+        if not await self.membership.administers(turn, room):
+            return call.show(turn.t("listening.admins_only"))
+
+        async def change() -> ToolResult:
+            await self.service.set_offers(turn, room, enabled=enabled)
+            return call.show(formatting.offers_status(turn, room, enabled))
 
         return await call.commit(change)
 

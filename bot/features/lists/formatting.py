@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from bot.core import Choice, Dismiss, Question, Reply, Turn, UserContext
 from bot.core.choosing import Option, which_one
+from bot.core.services.offers.models import OfferDraft
 from bot.core.services.shared.formatting import denied
 from bot.features.lists.models import (
     LONGEST_ITEM,
@@ -14,6 +15,7 @@ from bot.features.lists.models import (
     ListItem,
     NamedList,
     TickItem,
+    TickItems,
     UnclearItem,
 )
 from bot.features.lists.naming import LONGEST_NAME
@@ -89,6 +91,22 @@ def changed(user: UserContext, change: ListChange, *, with_undo: bool = True) ->
     questions = [_about_unclear(user, change, unclear) for unclear in change.unclear]
     others = [*(denied(user, denial) for denial in change.denials), *questions]
     return [done, *others] if change.items or not others else others
+
+
+def offer_to_add(user: UserContext, button: ChangeOneList, subjects: Sequence[str], first: ListItem) -> OfferDraft:
+    """The list's name comes from its `first` item, which may be outside text."""
+    text = user.t("lists.offer_add", name=button.name, items=", ".join(button.texts))
+    choices = [Choice(user.t("lists.offer_add_button"), button)]
+    return OfferDraft("wish", subjects, text, choices, [*button.derived_from, *first.sources], first.untrusted)
+
+
+def offer_to_tick(user: UserContext, items: Sequence[ListItem]) -> OfferDraft:
+    """The items are all on one list of a room."""
+    ids, name = [item.id for item in items], items[0].name
+    text = user.t("lists.offer_tick", name=name, items=", ".join(shortened(item.text, 100) for item in items))
+    choices = [Choice(user.t("lists.offer_tick_button"), TickItems(room=items[0].room or "", name=name, ids=ids))]
+    sources = [id for item in items for id in item.sources]
+    return OfferDraft("done", ids, text, choices, sources, any(item.untrusted for item in items))
 
 
 def _about_unclear(user: UserContext, change: ListChange, unclear: UnclearItem) -> Reply:

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from bot.core import Phrases, Turn, log_message, say, say_not_found
 from bot.features.lists import formatting
-from bot.features.lists.models import DEFAULT_LIST, ChangeOneList, ClearItems, ListAction, ListChange, TickItem
+from bot.features.lists.models import (
+    DEFAULT_LIST,
+    ChangeOneList,
+    ClearItems,
+    ListAction,
+    ListChange,
+    TickItem,
+    TickItems,
+)
 from bot.features.lists.service import ListService, lists_containing
 
 _VERB = r"(?:add|done|remove|clear)\b|添加|完成|删除|清空"
@@ -73,7 +81,7 @@ class ListHandlers:
 
         return await turn.work.commit_and_finish(change)
 
-    async def press(self, turn: Turn, button: ChangeOneList | ClearItems | TickItem) -> None:
+    async def press(self, turn: Turn, button: ChangeOneList | ClearItems | TickItem | TickItems) -> None:
         if (target := await self.service.reachable(turn, button.room, button.name)) is None:
             return say(turn, turn.t("lists.left"))
 
@@ -81,6 +89,8 @@ class ListHandlers:
             if isinstance(button, TickItem):
                 # In a shop, a button on each tick would push the list's own buttons out of reach.
                 _confirm(turn, await self.service.tick(turn, target, button.id), with_undo=False)
+            elif isinstance(button, TickItems):
+                _confirm(turn, await self.service.tick(turn, target, *button.ids))
             elif isinstance(button, ClearItems):
                 _confirm(turn, await self.service.tick(turn, target, *button.ids, clears=True))
             else:

@@ -86,3 +86,12 @@ class TickItem(Payload):
     room: str | None
     name: str
     id: str
+
+
+class TickItems(Payload):
+    """Ticks off the items that someone was overheard to have got."""
+
+    stored_as = "list.tick_several"
+    room: str
+    name: str
+    ids: list[str]

@@ -5,12 +5,12 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
 from bot.core.events import ClockJumpUndone, PersonErasureStarted, TimezoneChanged
 from bot.core.ports import CalendarImport, Handover, Reminders, ThingSource
+from bot.core.services.offers.models import OfferChecks
 from bot.core.services.shared.followers import FollowerSources
 from bot.core.services.shared.reverters import Reverters
 from bot.features.reminders.care.alerts import CareAlerts
 from bot.features.reminders.care.handlers import ONLY_READS, PHRASES, CareHandlers
 from bot.features.reminders.care.models import CarersButton
-from bot.features.reminders.care.overhearing import DoseOverhearing
 from bot.features.reminders.care.prompting import OpenDosesPrompt
 from bot.features.reminders.care.repository import DOSES
 from bot.features.reminders.care.tools import CareTools
@@ -44,7 +44,9 @@ from bot.features.reminders.models import (
     ZoneAnswer,
     ZoneNeverCame,
 )
+from bot.features.reminders.offers import ReminderOffers
 from bot.features.reminders.port import RemindersPort
+from bot.features.reminders.reading import ReminderReading
 from bot.features.reminders.repository import REMINDERS
 from bot.features.reminders.restoring import RestoredReminders
 from bot.features.reminders.reverting import ReminderReverter
@@ -64,6 +66,7 @@ def create(container: Container) -> Plugin:
     container.provide(CalendarImport, transfer)
     container[Reverters]["reminder"] = container[ReminderReverter]
     container[FollowerSources].by_kind["reminder"] = container[ReminderFollowers]
+    container[OfferChecks][DoneButton] = container[ReminderOffers].is_still_open
     return Plugin(
         commands=[
             ChatCommand("remind", new.remind, private=False, atomic=False),
@@ -107,7 +110,7 @@ def create(container: Container) -> Plugin:
         shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         agenda=container[ReminderListing].agenda,
         prompt=container[OpenDosesPrompt].sections,
-        reading_topic=container[DoseOverhearing].topic,
+        reading_topic=container[ReminderReading].topic,
         subscriptions=[
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(TimezoneChanged, new.zone_changed),

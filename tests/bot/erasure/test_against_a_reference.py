@@ -52,6 +52,12 @@ async def test_what_an_event_and_its_changes_store_is_erased(world):
     assert run.taken["skip_event"] and run.taken["forget"]
 
 
+async def test_what_an_offer_stores_is_erased(world):
+    run = world(1, {"wish": 3, "delete": 2, "remove": 1})
+    await run.run(7)
+    assert run.taken["delete"] and await run.store.database.offer_states.find_one({"backoff.wish.ignored": 1})
+
+
 async def test_undo_brings_back_nothing_that_was_erased(world):
     run = world(2, {"list_item": 2, "clear_list": 2, "clear_own_list": 2, "forget": 3, "undo": 4, "remove": 1})
     await run.run(20)

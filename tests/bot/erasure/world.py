@@ -52,6 +52,7 @@ WEIGHTS = {
     "ask": 16,
     "command": 8,
     "list_item": 4,
+    "wish": 3,
     "clear_list": 2,
     "move_reminder": 2,
     "promise": 4,
@@ -116,6 +117,7 @@ class World:
                 ],
                 "summaries": [{"part": 1, "summary": f"They spoke of {self._listed(request.text)}."}],
                 **_tracked(request),
+                **_wished(request),
             },
             "catch_up": lambda request: {
                 "points": [
@@ -246,6 +248,15 @@ class World:
         if "Which list" in (await self._act(user, None, text=marker.text)).text:
             await self._act(user, None, press=f"New list: {room} things")
 
+    async def wish(self):
+        """An offer holds the overheard words until it is pressed. Its room has a list and an admin who wants offers."""
+        user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
+        for command in ("/listen on", "/listen offers on", "/list wishes: add tea"):
+            await self._act(user, room, text=command)
+        marker, id = self.reference.add(user, "We are out of {}.", "wish"), f"m{next(self._ids)}"
+        marker.messages[id] = room
+        await self._act(user, room, text=marker.text, id=id, addressed=False)
+
     async def clear_list(self):
         """The items' words then stay only in replies, and in the journal's entries of whoever cleared the list."""
         user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
@@ -357,7 +368,7 @@ class World:
         return await self._act(marker.owner, room, joins=False, edit=id, text=new.text)
 
     async def delete(self):
-        if not (marker := self._pick(self.reference.live("fact"))):
+        if not (marker := self._pick(self.reference.live("fact", "wish"))):
             return False
         id, room = self.chance.choice(list(marker.messages.items()))
         self.reference.take_back(marker, id)
@@ -620,6 +631,11 @@ def _tracked(request):
     change = {"task": text.removeprefix("I will "), "owner": name} if text.startswith("I will ") else {}
     change = {"item": 1, "due": f"2027-04-{len(request.last) % 28 + 1:02}"} if "slips" in text else change
     return {"commitments": [change | {"lines": [int(number)]}] if change else []}
+
+
+def _wished(request):
+    wishes = [(number, text) for number, _, text in new_lines(request) if text.startswith("We are out of")]
+    return {"wishes": [{"line": number, "list_name": "wishes", "items": WORD.findall(text)} for number, text in wishes]}
 
 
 async def _not_listed(_user):

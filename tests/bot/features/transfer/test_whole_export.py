@@ -14,6 +14,8 @@ NOT_EXPORTED = {
     "made again from what is exported": {"catalogue", "spaces", "dreams", "dream_steps", "journal"},
     "copies of what the log has": {"sent_messages", "web_messages", "waiting_notes"},
     "work in progress": {"jobs", "exclusive_jobs", "holds", "offers", "uploads", "web_files", "sent_forms", "contacts"},
+    "buttons that lapse in a week, about what the log has": {"overheard_offers"},
+    "a room's setting, and counts that name nobody": {"offer_states"},
     "a way to sign in": {"web_keys", "codes", "links"},
     "about no one person": {"rooms", "workspaces", "cursors", "web_address", "model_rejections", "alerts", "timeline"},
     "the daily budget, and sums that name nobody": {"budget"},

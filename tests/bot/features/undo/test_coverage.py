@@ -15,7 +15,7 @@ JOURNALLED = """
     reminder.give reminder.new_time reminder.cancel_all set_reminder change_reminder cancel_all_reminders picture.remind
     /care reminder.carers change_carers
     /event event.add event.edit event.choose change_event
-    /list list.change list.remove list.tick change_list
+    /list list.change list.remove list.tick list.tick_several change_list
     /block reach.block block_person /secrets secret.decide /digest set_daily_digest
     /calendar calendar.share calendar.stop share_or_stop_calendar calendar.link calendar.settle write_to_calendar
     /todo /decisions /weekly team.commitment team.change team.save_commitment team.save_decision team.withdraw
@@ -23,6 +23,7 @@ JOURNALLED = """
     /quiet nudge.accept nudge.later nudge.never set_quiet_hours_or_suggestions
     /timezone /language /name /invite set_time_zone set_name set_language invite /budget set_daily_budget
     /listen listening.set_overheard listen_in_room /admin /ban /newcomers members.set_role set_member_role share_history
+    set_room_offers
     /moderate /lock /unlock /handover moderation.lock moderation.hand_over moderate_room lock_or_unlock hand_over
     /voice set_voice_replies /save /documents document.browse document.replace document.separate save_link move_document
     /watch watch.stop watch.document watch.update watch_page watch_document stop_watching
@@ -44,7 +45,7 @@ NOT_JOURNALLED = {
         memory.preview_erasure message.answer moderation.audit document.diff nudge.edit nudge.revise /export export_data
     """,
     "it leaves a thing as it is": "dismiss following.keep watch.leave",
-    "what it runs journals for itself": "shared.pass_on shared.several task.decide task.answer",
+    "what it runs journals for itself": "shared.pass_on shared.several offers.accept task.decide task.answer",
     "it ends a task, whose changes are then the next to undo": "/stop",
     "it lets the person in, who has nothing older to undo": "/start",
 }
