@@ -201,7 +201,10 @@ class World:
         """The copy that /undo would bring back is held, and erased, as the reminder was."""
         if not (marker := self._pick(self.reference.live("reminder"))):
             return False
-        await self._act(marker.owner, marker.messages.get(""), text="/reminders cancel that")
+        report = await self._act(marker.owner, marker.messages.get(""), text="/reminders cancel that")
+        for each in self.reference.live("reminder"):
+            if re.search(f"^Cancelled: .*{each.word}", report.text, re.M):
+                each.kind = "cleared"
         return None
 
     async def note(self):
@@ -564,10 +567,7 @@ class World:
             if words:
                 user, room = _audience(fields, users)
                 self._check(words, user, room, f"{fields}")
-                kept |= {
-                    (fields["collection"].removeprefix("cancelled_"), fields["role"], word, room)
-                    for word in words.split()
-                }
+                kept |= {(fields["collection"], fields["role"], word, room) for word in words.split()}
         self._check_survivors(kept)
         await self._check_indexes(users)
         self._check_files(users)
