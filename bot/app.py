@@ -22,6 +22,7 @@ from bot.features.entities import plugin as entities
 from bot.features.events import plugin as events
 from bot.features.following import plugin as following
 from bot.features.help import plugin as help
+from bot.features.letters import plugin as letters
 from bot.features.listening import plugin as listening
 from bot.features.lists import plugin as lists
 from bot.features.mcp import plugin as mcp
@@ -98,6 +99,7 @@ PLUGINS = (
     web_chat,
     media,
     documents,
+    letters,
     watches,
     skills,
     wiki,

@@ -15,6 +15,9 @@ from memory import Change
 from memory.documents import Part, Saved
 from memory.documents.differences import Difference, bears_on
 
+PHOTO_TEXT = "photo_text"
+"""This key in a log entry's `details` marks what Kith read or saw in a photo, after one line of its own."""
+
 
 class Event:
     pass
@@ -175,6 +178,18 @@ class DocumentRead(PostCommitEvent):
     turn: Turn
     saved: Saved
     parts: Sequence[Part]
+
+
+@dataclass
+class LetterReceived(PostCommitEvent):
+    """A file or photos that were just sent may be a letter. A subscriber returns True if it has spoken of it."""
+
+    turn: Turn
+    text: str
+    derived_from: Sequence[str]
+    title: str = ""  # Only a saved document has one.
+    is_unannounced: bool = False  # A subscriber that speaks also says that the document has been saved.
+    is_answered: bool = False  # The subscriber sets this if the words that came with it need no other answer.
 
 
 @dataclass(frozen=True)

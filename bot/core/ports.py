@@ -39,6 +39,20 @@ class Reminders(Protocol):
         `said_time` is the time in words, which is read again if the person has to be asked for their time zone.
         """
 
+    async def create_for_place(
+        self, turn: Turn, room: Room | None, text: str, at: datetime, derived_from: list[str]
+    ) -> tuple[datetime | None, list[Reply]]:
+        """Stores a reminder for a room, or for the person if they may not remind it. Call it in a transaction.
+
+        It asks nothing. Returns when it is due, or else None, and what else to tell them, such as why it was refused.
+        """
+
+    async def cancel_for_event(self, turn: Turn, room: Room | None, event: str, title: str) -> bool:
+        """Cancels the reminders that `create_for_place` made of an event, as far as the person may.
+
+        Returns whether there were any. Call it in a transaction.
+        """
+
     async def visible_to(self, user: UserContext) -> Sequence[ReminderView]:
         """Returns the reminders that may be seen in this place, the soonest first."""
 

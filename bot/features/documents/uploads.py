@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from adapters.events import Attachment
-from bot.core import Reply, Turn, log_message, say
+from bot.core import EventBus, Reply, Turn, log_message, say
+from bot.core.events import LetterReceived
 from bot.core.formatting import document_refusal, left_out_notice
 from bot.core.ports import UnreadableDocument
 from bot.core.turn_log import log_own_entry
@@ -25,6 +26,8 @@ _WHAT_CHANGED = re.compile(r"(?:what(?:['’]?s| has)? (?:changed|new|different)
 _PRESENTS = re.compile(
     r"(?!.*(?:remind|remember|提醒|记住|[?？]))(?:here|this is|fyi|see|for your|这是|大家看|请?看)", re.I
 )
+_NO_LETTERS = (".csv", ".tsv", ".xlsx", ".xlsm", ".ods", ".ics", ".log", ".json", ".xml", ".epub")
+_LONGEST_LETTER = 100  # This counts passages, and comes to about fifteen pages.
 
 
 @dataclass
@@ -35,15 +38,19 @@ class UploadHandlers:
     versions: VersionService
     memory: Memory
     models: Models
+    events: EventBus
 
     async def read_attachments(self, turn: Turn) -> Turn:
         if any(file.kind == "file" for file in turn.attachments):
-            saved = await self.save_attachments(turn)
+            letters = list[LetterReceived]()
+            saved = await self._save_all(turn, letters)
             is_answered = any(document.version > 1 for document in saved) and _WHAT_CHANGED.fullmatch(turn.text.strip())
             # Only a full model can tell a question about the unread file from one that it can still answer.
             is_unanswerable = not (saved or self.models.can.use_tools) and seeks_knowledge(turn.text)
             if is_answered or is_unanswerable or _ONLY_SAVE.fullmatch(turn.text.strip()):
                 await turn.work.commit_and_finish()
+            elif len(letters) == len(saved) > 0 and all(letter.is_answered for letter in letters):
+                await turn.work.commit_and_finish(lambda: log_message(turn))
             elif saved and self.models.tier is Tier.NONE and _PRESENTS.match(turn.text):
                 await turn.work.commit_and_finish(lambda: log_message(turn))  # "I can't chat" would not answer it.
             elif self.models.can.use_tools:
@@ -51,8 +58,7 @@ class UploadHandlers:
         return turn
 
     async def save_attachments(self, turn: Turn) -> list[Saved]:
-        files = [file for file in turn.attachments if file.kind == "file"]
-        return [saved for file in files if (saved := await self._save(turn, file))]
+        return await self._save_all(turn, None)
 
     async def text_of(self, turn: Turn, file: Attachment) -> str:
         try:
@@ -73,7 +79,12 @@ class UploadHandlers:
             return say(turn, turn.t("documents.no_such"))
         return say(turn, turn.t("documents.kept_apart"))
 
-    async def _save(self, turn: Turn, file: Attachment) -> Saved | None:
+    async def _save_all(self, turn: Turn, letters: list[LetterReceived] | None) -> list[Saved]:
+        """With a list in `letters`, each file may be a letter, and those that were taken for one are added to it."""
+        files = [file for file in turn.attachments if file.kind == "file"]
+        return [saved for file in files if (saved := await self._save(turn, file, letters))]
+
+    async def _save(self, turn: Turn, file: Attachment, letters: list[LetterReceived] | None) -> Saved | None:
         try:
             stored = await self.service.save_upload(turn, file)
         except UnreadableDocument as error:
@@ -85,13 +96,24 @@ class UploadHandlers:
             say(turn.unlogged, left_out_notice(turn, stored))
         saved = stored.saved
         predecessor = await self.versions.find_predecessor(turn, saved)
-        if predecessor is None:
-            say_saved(turn, saved, formatting.filed_with_summary(turn, saved))
-        elif predecessor.is_certain:
+        if predecessor and predecessor.is_certain:
             await self._supersede(turn, predecessor.document.id, saved.id)
-        else:
+        letter = None if letters is None else await self._as_letter(turn, saved, is_unannounced=predecessor is None)
+        if letter and letters is not None:
+            letters.append(letter)
+        if predecessor and not predecessor.is_certain:
             say_saved(turn, saved, formatting.is_it_a_version(turn, predecessor.document, saved))
+        elif not (predecessor or letter):
+            say_saved(turn, saved, formatting.filed_with_summary(turn, saved))
         return await self.memory.documents.get(turn.scope, saved.id)
+
+    async def _as_letter(self, turn: Turn, saved: Saved, *, is_unannounced: bool) -> LetterReceived | None:
+        """Offers a document to the other features as a letter. Returns None unless one has spoken of it."""
+        if saved.passages > _LONGEST_LETTER or saved.title.lower().endswith(_NO_LETTERS):
+            return None
+        text = await self.service.text(turn.scope, saved)
+        letter = LetterReceived(turn, text, [saved.id], saved.title, is_unannounced)
+        return letter if await self.events.publish(letter) else None
 
     async def _supersede(self, turn: Turn, old_id: str, new_id: str) -> None:
         try:

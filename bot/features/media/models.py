@@ -18,6 +18,8 @@ class AudioTooLong(Exception):
 
 
 class RemindFromPicture(Payload):
+    """Only questions that an earlier release asked have this button, and they may still be open."""
+
     stored_as = "picture.remind"
 
     request: ReminderRequest

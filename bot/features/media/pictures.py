@@ -9,20 +9,19 @@ import logging
 from dataclasses import replace
 
 from adapters.events import Attachment
-from bot.core import Reply, Turn, log_message, say
+from bot.core import EventBus, Reply, Turn, log_message, say
+from bot.core.events import PHOTO_TEXT, LetterReceived
 from bot.core.formatting import budget_refusal
 from bot.core.turn_log import log_own_entry
 from bot.features.media import formatting
 from bot.features.media.attachments import download, send_transcript, split_off
-from bot.features.media.cards import appointment_in
-from bot.features.media.models import RemindFromPicture, UnusableAttachment
+from bot.features.media.models import UnusableAttachment
 from bot.infra.extras import has_extra
 from bot.infra.i18n import paragraphs, shortened
 from bot.infra.jobs.outbox import Channels
 from bot.infra.models import BudgetSpent, ChatMessage, CompletionRequest, Declined, Image, Models
 from bot.infra.prompts import prompt
 from bot.infra.subprocess import run_in_subprocess
-from bot.timeparse import Schedule
 from memory import ModelUnavailable, redact
 
 _MOST_PHOTOS = 4
@@ -52,8 +51,18 @@ def as_jpeg(content: bytes) -> bytes:
     return written.getvalue()
 
 
+def _keep(turn: Turn, text: str, *, is_said: bool) -> None:
+    """Logs what a photo holds, so that a search finds it."""
+    details = {PHOTO_TEXT: "yes"}
+    if is_said:
+        say(turn, Reply(paragraphs(turn.t("media.only_read"), text), searchable=True, untrusted=True, details=details))
+    else:
+        log_own_entry(turn, "assistant", f"{turn.t('media.photo_showed')}\n{text}", details=details, untrusted=True)
+
+
 class PictureReader:
-    def __init__(self, channels: Channels, models: Models) -> None:
+    def __init__(self, channels: Channels, models: Models, events: EventBus) -> None:
+        self._events = events
         self._channels = channels
         self._models = models
         self._reading = asyncio.Lock()  # Each OCR process takes a few hundred megabytes.
@@ -64,19 +73,25 @@ class PictureReader:
             return turn
         caption = turn.text.strip()
         await log_message(turn, text=caption or turn.t("media.a_photo"))
-        contents, images, refusals = [], list[Image](), list[BudgetSpent]()
+        contents, images, refusals = list[tuple[str, bool]](), list[Image](), list[BudgetSpent]()
         for photo in photos[:_MOST_PHOTOS]:
             try:
                 contents.append(await self._look(turn, photo, caption, images, refusals))
             except UnusableAttachment as error:
                 say(turn, formatting.unusable(turn, error))
-        if refusals and not caption:  # The answer to a caption gives the reason.
+        texts = [text for text, _ in contents]
+        letter = LetterReceived(turn, "\n\n".join(texts), turn.derived_from)
+        has_card = bool(texts) and await self._events.publish(letter)
+        for text, was_seen in contents:
+            _keep(turn, text, is_said=not (was_seen or has_card))
+        is_answered = letter.is_answered and not turn.attachments
+        if refusals and (is_answered or not caption):  # The answer to a caption gives the reason.
             say(turn, budget_refusal(turn, refusals[0]))
         if len(photos) > _MOST_PHOTOS:
             say(turn, turn.t("media.too_many", limit=_MOST_PHOTOS))
         if contents:
-            turn = replace(turn, outside_texts=("Their photo shows:", *contents))
-        text = caption or (turn.t("media.a_photo") if images else "")
+            turn = replace(turn, outside_texts=("Their photo shows:", *texts))
+        text = "" if is_answered else caption or (turn.t("media.a_photo") if images else "")
         return await send_transcript(replace(turn, text=text, images=tuple(images)))
 
     async def text_of(self, turn: Turn, photo: Attachment) -> str:
@@ -96,18 +111,15 @@ class PictureReader:
 
     async def _look(
         self, turn: Turn, photo: Attachment, caption: str, images: list[Image], refusals: list[BudgetSpent]
-    ) -> str:
-        """Returns what the photo shows or says. If the model could see it, it is also added to `images`."""
+    ) -> tuple[str, bool]:
+        """Returns what the photo shows or says, and whether the model saw it. If so, it is added to `images`."""
         image = await self._fetch(turn, photo)
         if text := await self._describe(turn, image, caption, refusals):
             images.append(image)
-            log_own_entry(turn, "assistant", f"{turn.t('media.photo_showed')} {text}", untrusted=True)
-        elif text := await self._read_text(image):
-            say(turn, Reply(paragraphs(turn.t("media.only_read"), text), searchable=True, untrusted=True))
-        else:
-            raise UnusableAttachment("no_text")
-        self._offer_reminder(turn, text)
-        return text
+            return text, True
+        if text := await self._read_text(image):
+            return text, False
+        raise UnusableAttachment("no_text")
 
     async def _describe(self, turn: Turn, image: Image, caption: str, refusals: list[BudgetSpent]) -> str:
         """Returns an empty text if the model is unavailable, or refuses pictures. A spent budget joins `refusals`."""
@@ -135,12 +147,3 @@ class PictureReader:
             log.warning("A picture's text could not be read: %s", error)
             raise UnusableAttachment("cannot_read") from None
         return redact(printed.decode(errors="replace").strip())
-
-    def _offer_reminder(self, turn: Turn, text: str) -> None:
-        request = appointment_in(text, turn.said_at, turn.person.region)
-        if request and isinstance(request.when, Schedule):
-            start = f"{request.when.start:%Y-%m-%d %H:%M}"
-            offer = RemindFromPicture(
-                request=request, derived_from=turn.derived_from, said_time=start, said_at=turn.now
-            )
-            say(turn, formatting.offer_reminder(turn, offer, request.when.first))

@@ -32,6 +32,7 @@ PURPOSES = {
     "judge_repeats": Purpose("default", 16_000),
     # Nobody waits for these.
     "extract": Purpose("low", 16_000, is_background=True),
+    "letter": Purpose("low", 16_000, is_background=True),  # Its sender waits, but code checks each line.
     "judge": Purpose("low", 4_000, is_background=True),
     "follow": Purpose("low", 8_000, is_background=True),
     "notice": Purpose("low", 8_000, is_background=True),

@@ -61,6 +61,7 @@ WEIGHTS = {
     "plan_event": 3,
     "skip_event": 3,
     "send_version": 2,
+    "send_letter": 2,
     "tell": 4,
     "remind_another": 2,
     "poem": 4,
@@ -125,6 +126,12 @@ class World:
                 ]
             },
             "check_request": {"asked_for": True},
+            "letter": lambda request: {
+                "lines": [
+                    {"kind": "return", "quote": "1 December", "title": f"Return {word}", "day": "2027-12-01"}
+                    for word in WORD.findall(json.loads(request.last)["letter"])
+                ]
+            },
             "follow": self._follow,
             "judge_repeats": self._judge_repeats,
             "write_page": lambda request: {
@@ -324,6 +331,16 @@ class World:
         marker.messages[""] = room
         (file := self.settings.home / "rules.txt").write_text(marker.text)
         await self._act(user, room, file=file)
+
+    async def send_letter(self):
+        """Its words are on a card, and after a press in an event and a reminder."""
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "Return {} by 1 December.", "version")
+        marker.messages[""] = room
+        (file := self.settings.home / f"{self.chance.getrandbits(64):x}.txt").write_text(marker.text)
+        report = await self._act(user, room, file=file)
+        if "Add all" in report.buttons and self.chance.random() < 0.5:
+            await self._act(user, room, press="Add all")
 
     async def tell(self, form="/tell {} look at {{}}"):
         user, other = self.chance.sample(USERS, 2)

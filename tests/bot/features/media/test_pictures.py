@@ -5,9 +5,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from bot.features.media.cards import appointment_in
+from bot.core import ChatCommand, Choice, Plugin, Question, say
+from bot.core.registry import PluginRegistry
 from bot.features.media.charts import chart
 from bot.features.media.forms import series_in, spoken_language, suits_speech
+from bot.features.media.models import RemindFromPicture
+from bot.timeparse import ReminderRequest, Schedule
 from tests.stand_ins.model import Fail
 
 CARD = "Riverside Dental\nTel 020 7946 0958\nYour next appointment\nDate: 14 April 2027\nTime: 10:30 AM"
@@ -25,9 +28,27 @@ async def test_a_model_that_refuses_pictures_leaves_the_text_to_be_read_found_an
     model.chat = [Fail(400)]
     report = await talk(file=photo)
     assert "all I could do was read the text" in report.text and report.reminders == {}
-    assert (await talk.press("Remind me")).reminders == {"Riverside Dental": ["2027-04-14T10:30"]}
     assert "7946" in (await talk("/recall Riverside Dental telephone")).text
     assert (await talk(recall="dental", room="family"))["found"] == []
+
+
+async def test_a_photographed_appointment_gives_one_card_with_no_model(offline, photo):
+    [card] = (await offline(file=photo))["sent"]
+    assert "1. 📅 Riverside Dental: Wed, 14 Apr 2027 10:30" in card["text"]
+    assert "Added. Riverside Dental" in (await offline.press("Add all")).text
+    assert "7946" in (await offline("/recall Riverside Dental telephone")).text
+    assert "nothing new" in (await offline("/plan")).text
+
+
+async def test_the_button_that_an_earlier_release_put_under_a_photo_still_sets_its_reminder(offline):
+    async def ask(turn, _):
+        at = Schedule.once(datetime(2027, 4, 14, 10, 30, tzinfo=ZoneInfo("Europe/Lisbon")))
+        offer = RemindFromPicture(request=ReminderRequest(what="Riverside Dental", when=at), said_at=turn.now)
+        say(turn, Question("Shall I remind you?", choices=[Choice("Remind me", offer)]))
+
+    offline.kith.get(PluginRegistry).add(Plugin(commands=[ChatCommand("offer", ask)]))
+    await offline("/offer")
+    assert (await offline.press("Remind me")).reminders == {"Riverside Dental": ["2027-04-14T10:30"]}
 
 
 async def test_with_the_budget_spent_a_photos_text_is_read_and_its_sender_is_told_why(start, photo):
@@ -45,22 +66,6 @@ async def test_a_model_that_sees_gets_the_caption_and_the_picture_gives_no_order
     assert "canal" in (await talk("/recall red bicycle")).text
     (broken := tmp_path / "broken.png").write_bytes(photo.read_bytes()[:200])
     assert "couldn't open" in (await talk(file=broken)).text
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("Vet\nOpen Mon-Fri 9:00-17:00\nTue, Apr 6th 2:15pm", "2027-04-06 14:15"),
-        ("Clinic\nIssued 02/01/2027\nNext visit 23/03/2027 at 08:40", "2027-03-23 08:40"),
-        ("Eye test\n14April2027", "2027-04-14 09:00"),
-        ("口腔医院复诊卡\n2027年4月14日 下午3点", "2027-04-14 15:00"),
-        ("Receipt\n3 March 2027 12:01\nTotal 14.50", None),
-        ("Yoghurt\nBest before 20 March 2027", None),
-    ],
-)
-def test_an_appointment_is_a_date_still_to_come(text, expected):
-    found = appointment_in(text, datetime(2027, 3, 10, 14, tzinfo=ZoneInfo("Europe/Lisbon")), "GB")
-    assert (found and f"{found.when.first:%F %H:%M}") == expected
 
 
 def test_a_replys_form_follows_what_is_in_it():

@@ -16,6 +16,8 @@ JOURNALLED = """
     /care reminder.carers change_carers
     /event event.add event.edit event.choose change_event
     /list list.change list.remove list.tick list.tick_several change_list
+    /plan letter.add change_plan
+    /list list.change list.remove list.tick change_list
     /block reach.block block_person /secrets secret.decide /digest set_daily_digest
     /calendar calendar.share calendar.stop share_or_stop_calendar calendar.link calendar.settle write_to_calendar
     /todo /decisions /weekly team.commitment team.change team.save_commitment team.save_decision team.withdraw
@@ -44,6 +46,7 @@ NOT_JOURNALLED = {
     "it only shows or asks": """
         memory.preview_erasure message.answer moderation.audit document.diff nudge.edit nudge.revise /export export_data
     """,
+    "it changes only a card, which has a button to change it back": "letter.drop letter.document",
     "it leaves a thing as it is": "dismiss following.keep watch.leave",
     "what it runs journals for itself": "shared.pass_on shared.several offers.accept task.decide task.answer",
     "it ends a task, whose changes are then the next to undo": "/stop",
