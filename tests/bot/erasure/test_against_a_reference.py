@@ -58,6 +58,12 @@ async def test_what_an_offer_stores_is_erased(world):
     assert run.taken["delete"] and await run.store.database.offer_states.find_one({"backoff.wish.ignored": 1})
 
 
+async def test_what_a_letter_and_its_card_store_is_erased(world):
+    run = world(2, {"send_letter": 4, "forget": 3, "remove": 1})
+    await run.run(12)
+    assert run.taken["forget"] and any(line.get("press") == "Add all" for _, _, line in run.trail)
+
+
 async def test_undo_brings_back_nothing_that_was_erased(world):
     run = world(2, {"list_item": 2, "clear_list": 2, "clear_own_list": 2, "forget": 3, "undo": 4, "remove": 1})
     await run.run(20)

@@ -17,7 +17,6 @@ JOURNALLED = """
     /event event.add event.edit event.choose change_event
     /list list.change list.remove list.tick list.tick_several change_list
     /plan letter.add change_plan
-    /list list.change list.remove list.tick change_list
     /block reach.block block_person /secrets secret.decide /digest set_daily_digest
     /calendar calendar.share calendar.stop share_or_stop_calendar calendar.link calendar.settle write_to_calendar
     /todo /decisions /weekly team.commitment team.change team.save_commitment team.save_decision team.withdraw
