@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import cache
 
 from bot.timeparse.extraction import parse_time_only
 from bot.timeparse.models import AgendaQuery, Cancel, Done, Move, ReminderChange, Rename, Skip, Snooze
@@ -13,7 +14,16 @@ from memory.text.time.rules import either
 
 _MAX_CHARACTERS = 300  # a change is a short sentence
 _MAX_WORDS = 24
-_OPENING = re.compile(
+_WORD_GAP = r"(?: |(?<=[^\x00-\x7f])|(?=[^\x00-\x7f]))"
+
+
+@cache
+def _in_any_script(pattern: str) -> re.Pattern[str]:
+    """Compiles a pattern for normalized text, which has no space beside a word in another script."""
+    return re.compile(pattern.replace(" ", _WORD_GAP).replace(r"\b", r"(?a:\b)"))
+
+
+_OPENING = _in_any_script(
     either(
         r"(?:ok|okay|oh|no(?! need)|actually|sorry|wait|hey|please|just|and|let's)\b ?",
         "(?:can|could|would) you |i (?:want|need) to |, ?",
@@ -21,7 +31,7 @@ _OPENING = re.compile(
     )
     + "*"
 )
-_CLOSING = re.compile(r"(?: ?(?:[,.!?。]|\b(?:please|instead|thanks|then|anymore|any more)|吧|谢谢|一下)){1,6}$")
+_CLOSING = _in_any_script(r"(?: ?(?:[,.!?。]|\b(?:please|instead|thanks|then|anymore|any more)|吧|谢谢|一下)){1,6}$")
 _EXPLICIT = re.compile("remind|alarm|snooze|提醒|闹钟")
 _ORDINALS = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "fourth": 3, "4th": 3, "last": -1}
 _ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)}) (?:one|reminder)\b", re.IGNORECASE)
@@ -32,12 +42,12 @@ _NOT_A_NAME = re.compile(
     ),
     re.IGNORECASE,
 )
-_LIST = re.compile(
+_LIST = _in_any_script(
     either(
         r"(?:(?:what|which)(?: are| is|'s)?(?: on| in)?|(?:show|list|see|view|check|read|tell|give)(?: me)?"
         r"|(?:do|have) (?:i|we) (?:have|got|set)|are there|how many)?"
         r" ?(?:(?:all|of|my|our|the|any|upcoming|current|pending|active|next|list) )*"
-        r"(?:reminders|reminder list|(?<=next )reminder)"
+        r"(?:reminders|reminder list|(?<=next\s)reminder)"
         r"(?: (?:do|have|did) (?:i|we) (?:have|got|set|make)(?: set)?| are (?:there|set)| set| list| coming up)?"
         r"(?P<when> .+)?",
         "what (?:did i ask|have i asked) (?:you )?to (?:remind me|be reminded)(?: of| about)?",
@@ -51,16 +61,16 @@ _AGENDA = re.compile(
     r"(?: for)? (?P<when>.+)|我?们?(?P<day>.{2,4}?)有(?:什么|啥|哪些)(?:安排|事情?)",
     re.IGNORECASE,
 )
-_ON_A_LIST = re.compile(r"\b(?:from|off) (?:the|my|our) [\w ]{0,20}list$|清单")
+_ON_A_LIST = _in_any_script(r"\b(?:from|off) (?:the|my|our) [\w\s]{0,20}list$|清单")
 _CANCELS = [
-    # The normalized text has no space before a word in another script.
-    r"(?:cancel|delete|remove|clear|drop|scrap|turn off|get rid of)(?P<which>(?: |[^\x00-\x7f]).*)?",
+    r"(?:cancel|delete|remove|clear|drop|scrap|turn off|get rid of)(?P<which> .+)?",
     r"(?:stop|end|forget(?: about)?|never ?mind)(?P<which> .*(?:reminders?|alarms?|reminding me).*)",
     r"(?:don't|do not|no need to|you don't need to) remind (?:me|us)(?P<which> .+)?",
     r"i (?:don't|no longer) need(?P<which> .*reminders?.*)",
     r"(?:取消|删除|删掉|关掉|关闭|清空|不[用要]再?(?=提醒)|别再?(?=提醒))(?P<which>.*?)了?",
     r"(?!.*提醒我.)(?P<which>.+?)(?:取消|删除|删掉|删了|关掉|不用提醒)掉?了?",
 ]
+_EVERYTHING = _in_any_script(r"\b(?:all|reminders)\b|所有|全部|清空")
 _DONES = [
     r"(?:all |it's |that's |i'm )?(?:done|finished|completed)|(?:i )?(?:already )?did (?:it|that)(?: already)?",
     r"(?:mark|tick|check)(?P<which> .+?)? (?:as )?(?:done|complete|completed|finished|off)",
@@ -68,22 +78,23 @@ _DONES = [
     r"(?P<which>.+ (?:1|reminder)) is (?:done|finished|complete)",
     r"(?!.*提醒我.)(?P<which>.{0,20}?)(?:已经?)?(?:做完|完成|搞定|办好|做好)了?|好了",
 ]
-_SNOOZE = re.compile(
+_SNOOZE = _in_any_script(
     r"snooze\b|remind me again\b|(?:稍后|待会儿?|等会儿?|过会儿?|一会儿?)再?提醒我?$|(?=.+再提醒我?(?:一次)?$)"
 )
-_SKIP = re.compile(
+_SKIP = _in_any_script(
     r"(?:skip|pause)\b|not(?= this| next| today| tomorrow)|跳过|暂停|(?=.+(?:跳过|不用提醒我?|别提醒我?|不提醒)了?$)"
 )
 _CALLED_OFF = re.compile(r"(?i)(?:there(?:['’]s| is| will be) )?no (?!need\b)(?=\w)")
-_RENAME = re.compile("rename (.+?) (?:to|as) (.+)|(.*?)(?:改名|重命名)[为成叫](.+)")
+_RENAME = _in_any_script("rename (.+?) (?:to|as) (.+)|(.*?)(?:改名|重命名)[为成叫](.+)")
 _UNTIL = re.compile(r"(?i)^(?:until|'?till?)\b")
-_MOVE = re.compile(
+_MOVE = _in_any_script(
     either(
         r"(?:make|put)\b(?! (?:me |in )?(?:an? |new |sure|reminder))",
         r"(?:move|change|reschedule|push|postpone|delay|shift|bring|switch|update|i meant)\b",
         "(?!.*提醒我)(?=.{0,40}(?:改[成到为在]|[挪换调]到|推迟|延后|提前))",
     )
 )
+_LATER = _in_any_script(r"push|postpone|delay|\b(?:back|later|by)\b|推迟|延后")
 _TO = r"\bto\b|改[成到为在]|(?:[挪换调]|推迟|延后|提前)到"
 _CONNECTIVES = re.compile(
     rf"{_TO}|\b(?:back|forward|by)\b|推迟|延后|提前|再提醒我?(?:一次)?|跳过|(?:不用|别|不)提醒我?了?", re.IGNORECASE
@@ -176,9 +187,9 @@ def _rename(message: NormalizedText) -> Rename | None:
 
 def _done_or_cancel(message: NormalizedText) -> Done | Cancel | None:
     for pattern in (*_DONES, *_CANCELS):
-        if found := re.fullmatch(pattern, message.plain):
+        if found := _in_any_script(pattern).fullmatch(message.plain):
             which = _name(message.original_text(*found.span("which"))) if found.groupdict().get("which") else ""
-            everything = not which and bool(re.search(r"\b(?:all|reminders)\b|所有|全部|清空", message.plain))
+            everything = not which and bool(_EVERYTHING.search(message.plain))
             return Done(which=which) if pattern in _DONES else Cancel(which=which, everything=everything)
     return None
 
@@ -192,7 +203,7 @@ def _move(message: NormalizedText, now: datetime) -> Move | None:
     if parts is None:
         return None
     earlier = re.search("forward|earlier|提前", message.plain)
-    later = re.search(r"push|postpone|delay|\b(?:back|later|by)\b|推迟|延后", message.plain)
+    later = _LATER.search(message.plain)
     if (earlier or later) and parts.has(*SHIFT) and not re.search(r"\bin\b|后$", words):
         length = re.sub(r"(?i)\b(?:later|earlier|for)\b", "", words).strip()
         words = f"{length} {'earlier' if earlier else 'later'}"

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise, product
+from math import inf
+from typing import Literal
 
 from babel.dates import format_date, format_timedelta, get_day_names, get_month_names, get_timezone_location
 from babel.lists import format_list
@@ -19,6 +21,8 @@ _UNITS = {
     "MONTHLY": ("month", "个月"),
     "YEARLY": ("year", "年"),
 }
+_Unit = Literal["week", "day", "hour", "minute", "second"]
+_SECONDS_IN: dict[_Unit, int] = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _POSITIONS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
 _WORKING_DAYS = "MO,TU,WE,TH,FR"
 _MAX_TIMES_LISTED = 6
@@ -42,6 +46,13 @@ def describe_zone(moment: datetime, language: str) -> str:
     return f"{zone.rpartition('/')[2].replace('_', ' ')} time"
 
 
+def describe_length(seconds: float, language: str) -> str:
+    """Returns words such as "1 hour" or "90 minutes", in the largest unit that needs no rounding."""
+    locale = "zh" if language.startswith("zh") else "en"
+    unit = next(unit for unit, length in _SECONDS_IN.items() if round(seconds) % length == 0)
+    return format_timedelta(timedelta(seconds=seconds), granularity=unit, threshold=inf, locale=locale)
+
+
 def describe_repeat(schedule: Schedule, language: str) -> str:
     """Returns words such as "every 2 weeks on Friday at 09:00, until 1 June 2027", or "" for a one-off."""
     if not schedule.repeats:
@@ -52,9 +63,11 @@ def describe_repeat(schedule: Schedule, language: str) -> str:
         _describe_rules(rules, chinese, bare=schedule.is_a_few_dates) for rules in groups
     )
     if schedule.lead_seconds:
-        lead = format_timedelta(timedelta(seconds=schedule.lead_seconds), threshold=2, locale="zh" if chinese else "en")
-        before, after = (f"，提前{lead}", f"，之后{lead}") if chinese else (f", {lead} ahead", f", {lead} after")
-        text += before if schedule.lead_seconds > 0 else after
+        lead, is_before = describe_length(abs(schedule.lead_seconds), language), schedule.lead_seconds > 0
+        if chinese:
+            text = f"在日程{'之前' if is_before else '之后'}{lead}，日程是{text}"
+        else:
+            text = f"{lead} {'before' if is_before else 'after'} the event, which is {text}"
     if schedule.until and not schedule.is_a_few_dates:
         until = _last_time(schedule, schedule.until)
         day = format_date(until, "long", "zh") if chinese else format_date(until, "d MMMM y", "en")

@@ -36,6 +36,15 @@ NOW = datetime(2027, 3, 10, 14, 20, tzinfo=ZoneInfo("Europe/London"))
         ("改到五点", Move(words="五点")),
         ("把开会的提醒改成明天下午", Move(which="开会", words="明天下午", explicit=True)),
         ("推迟半小时", Move(words="半小时 later")),
+        ("rename X to 浇花", Rename(which="X", what="浇花")),
+        ("rename 吃药 to “big pills”", Rename(which="吃药", what="big pills")),
+        ("move 吃药 to today at 22:00", Move(which="吃药", words="today at 22:00")),
+        ("push лекарство back an hour", Move(which="лекарство", words="an hour later")),
+        ("skip 吃药 tomorrow", Skip(which="吃药", words="tomorrow")),
+        ("snooze 吃药", Snooze(which="吃药", explicit=True)),
+        ("mark 吃药 as done", Done(which="吃药")),
+        ("please cancel 吃药 thanks", Cancel(which="吃药")),
+        ("remove 牛奶 from the list", None),
         ("skip next week", Skip(words="next week")),
         ("skip the next one", Skip()),
         ("skip the gym reminder tomorrow", Skip(which="gym", words="tomorrow", explicit=True)),
@@ -172,3 +181,17 @@ def test_moment_is_spelled_out():
 def test_repeat_is_said_back(words, english, chinese):
     schedule = read_when(words, NOW)
     assert (describe_repeat(schedule, "en"), describe_repeat(schedule, "zh")) == (english, chinese)
+
+
+@pytest.mark.parametrize(
+    ("minutes", "english", "chinese"),
+    [
+        (60, "1 hour before", "之前1小时"),
+        (150, "150 minutes before", "之前150分钟"),
+        (-2880, "2 days after", "之后2天"),
+    ],
+)
+def test_a_repeat_that_hangs_on_an_event_says_whose_time_it_names(minutes, english, chinese):
+    schedule = read_when("every Monday at 16:30", NOW).model_copy(update={"lead_seconds": 60 * minutes})
+    assert describe_repeat(schedule, "en") == f"{english} the event, which is every Monday at 16:30"
+    assert describe_repeat(schedule, "zh") == f"在日程{chinese}，日程是每周一 16:30"
