@@ -95,7 +95,7 @@ class UndoHandlers:
             return answer(reader, await self._undo(reader, entries, goes_on=True))
 
         async def pass_over(refused: UndoRefused) -> T:
-            await self.service.pass_over(refused.entries)
+            await self.service.pass_over(refused)
             reader = _reader(turn, refused.entries)
             return answer(reader, [formatting.refusal(reader, refused, goes_on=True)])
 

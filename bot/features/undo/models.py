@@ -20,6 +20,7 @@ class UndoOutcome:
 class UndoRefused(Exception):
     """Nothing of the step is taken back. The transaction must roll back."""
 
-    def __init__(self, entries: Sequence[JournalEntry], reason: Markup) -> None:
+    def __init__(self, entries: Sequence[JournalEntry], reason: Markup, *, is_blocked: bool = False) -> None:
         self.entries = entries
         self.reason = reason
+        self.is_blocked = is_blocked  # Only a later change is in the way.

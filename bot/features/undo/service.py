@@ -49,13 +49,13 @@ class UndoService:
         try:
             return await self._undo(turn, entries)
         except ChangedSince as changed:
-            entry = changed.entry or entries[0]
-            raise UndoRefused(entries, turn.t("undo.changed_since", thing=entry_thing(turn, entry))) from None
+            reason = turn.t("undo.changed_since", thing=entry_thing(turn, changed.entry or entries[0]))
+            raise UndoRefused(entries, reason, is_blocked=True) from None
         except NotAllowed as refusal:
             raise UndoRefused(entries, refusal.text) from None
 
-    async def pass_over(self, entries: Sequence[JournalEntry]) -> None:
-        await self.journal.close(entries, is_undone=False)
+    async def pass_over(self, refused: UndoRefused) -> None:
+        await self.journal.close(refused.entries, is_undone=False, is_blocked=refused.is_blocked)
 
     async def _undo(self, turn: Turn, entries: Sequence[JournalEntry]) -> UndoOutcome:
         outcome, reverted, unchanged = UndoOutcome(entries), list[JournalEntry](), list[JournalEntry]()
@@ -82,6 +82,7 @@ class UndoService:
             raise ChangedSince(unchanged[0])
         if reverted:
             await self._record(turn, [*reverted, *(entry for entry in entries if not entry.reverter)])
+            await self.journal.unblock_before(reverted)
         await self.journal.close(entries, is_undone=bool(reverted))
         return outcome
 

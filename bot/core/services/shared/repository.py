@@ -22,6 +22,8 @@ JOURNAL = owned_collection(
 CHANGE_REQUESTS = owned_collection("change_requests", IndexModel("room"), IndexModel("contributors"), PURGE)
 LOCKS = Collection("locks", "room", [IndexModel([("room", 1), ("key", 1)], unique=True)])
 
+_IS_BLOCKED = "is_blocked"  # Only queries read this mark, so an entry has no field for it.
+
 
 class JournalRepository(OwnedRepository[JournalEntry]):
     collection = JOURNAL
@@ -39,11 +41,27 @@ class JournalRepository(OwnedRepository[JournalEntry]):
         """Returns the newest entry first."""
         return await self._find({"person": person, "step": step}, sort="-order")
 
-    async def close(self, entries: Sequence[JournalEntry], *, is_undone: bool) -> None:
-        """Makes /undo go on to what is older than these entries, which are all one person's."""
+    async def close(self, entries: Sequence[JournalEntry], *, is_undone: bool, is_blocked: bool = False) -> None:
+        """Makes /undo go on to what is older than these entries, which are all one person's.
+
+        They are blocked if only a later change keeps them from being undone.
+        """
         if entries:
             these = {"person": entries[0].person, "id": {"$in": [entry.id for entry in entries]}}
-            await self._documents.update_many(these, {"$set": {"awaits_undo": False, "is_undone": is_undone}})
+            marks = {"awaits_undo": False, "is_undone": is_undone, _IS_BLOCKED: is_blocked}
+            await self._documents.update_many(these, {"$set": marks})
+
+    async def unblock_before(self, undone: Sequence[JournalEntry]) -> None:
+        """Lets /undo return to anyone's blocked steps that changed the same things earlier than these entries."""
+        where = {
+            "room": {"$in": list({entry.room for entry in undone})},
+            "key": {"$in": list({entry.key for entry in undone})},
+            "order": {"$lt": max(entry.order for entry in undone)},
+            _IS_BLOCKED: True,
+        }
+        for person, step in {(entry.person, entry.step) for entry in await self._find(where)}:
+            blocked = {"person": person, "step": step, _IS_BLOCKED: True}
+            await self._documents.update_many(blocked, {"$set": {"awaits_undo": True, _IS_BLOCKED: False}})
 
     async def contributors(self, things: Sequence[SharedThing]) -> dict[str, set[str]]:
         """Returns, by each thing's key, the people who have changed it."""

@@ -132,3 +132,27 @@ async def test_an_export_has_the_private_entries_and_an_import_makes_none_undoab
     await offline(user="ben", file=path)
     await offline("/undo", "ben")
     assert "azafrán" not in (await offline("/undo", "ben")).text + (await offline("/list", "ben")).text
+
+
+@pytest.mark.parametrize(
+    ("made", "first", "second"),
+    [
+        (
+            "/event every tuesday 16:00 Reiten",
+            "/event change reiten; takes: ana",
+            "/event move reiten on 23 march to 17:00",
+        ),
+        ("/remind us every day at 9 Reiten", "rename Reiten to Pony Reiten", "rename Reiten to 骑马"),
+    ],
+)
+async def test_a_step_is_undone_after_all_once_the_later_change_has_been(offline, made, first, second):
+    await offline.room("family", "ana", "ben", "eva")
+    await offline(made, room="family")
+    await offline("/timezone Berlin", "ben")
+    await offline(first, "ben", room="family")
+    await offline(second, "eva", room="family")
+    assert "later change" in (await offline("/undo", "ben", room="family")).text
+    await offline("/undo", "eva", room="family")
+    undone = (await offline("/undo", "ben", room="family")).text
+    assert "Reiten" in undone and "can't undo" not in undone
+    assert "your time zone" in (await offline("/undo", "ben")).text
