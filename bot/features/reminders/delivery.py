@@ -17,7 +17,7 @@ from bot.features.reminders.care.carers import CarerService
 from bot.features.reminders.care.choosing import EARLY
 from bot.features.reminders.care.doses import LATE, DoseService
 from bot.features.reminders.care.models import Dose, RoutineDose
-from bot.features.reminders.care.notifications import announce_carers
+from bot.features.reminders.care.notifications import announce_carers, announce_person_left
 from bot.features.reminders.models import (
     ClaimButton,
     DoneButton,
@@ -107,11 +107,14 @@ class ReminderDelivery:
     async def _drop_carers(self, turn: Turn, reminder: Reminder, has_left: set[str]) -> None:
         """Takes off the carers who have left or been erased, and tells the others and the reminder's person."""
         count, before = len(reminder.carers), reminder.carers
+        left_behind = await self.carers.still_in_their_room(reminder, has_left)
         people = [await self.people.get(carer.person) for carer in before]
         reminder.carers = [carer for carer, one in zip(before, people, strict=True) if one and one.id not in has_left]
         if len(reminder.carers) < count:
-            carers = await self.carers.named(reminder)
-            announce_carers(turn, reminder, await self.carers.subjects(reminder), carers, carers, by=None)
+            carers, subjects = await self.carers.named(reminder), await self.carers.subjects(reminder)
+            announce_carers(turn, reminder, subjects, carers, carers, by=None)
+            for carer in left_behind if subjects else ():  # They would take the silence to mean that all is well.
+                announce_person_left(turn, carer, subjects)
 
     async def _may_remind(self, maker: Person, id: str, reminder: Reminder) -> bool:
         try:

@@ -27,7 +27,6 @@ from bot.timeparse import (
 )
 
 _SNOOZE = timedelta(minutes=10)
-_LONGEST_ADDED_WAIT = timedelta(hours=3)
 
 
 def apply_change(turn: Turn, reminder: Reminder, change: ReminderChange) -> ChangeEffect | Unclear | Readings:
@@ -40,10 +39,6 @@ def apply_change(turn: Turn, reminder: Reminder, change: ReminderChange) -> Chan
     return _apply_in_place(turn, reminder, change)
 
 
-def _time_to_answer(reminder: Reminder) -> timedelta:
-    return reminder.deadline(reminder.next_at) - reminder.next_at if reminder.next_at else timedelta()
-
-
 def _move(reminder: Reminder, new: Schedule, now: datetime) -> ChangeEffect:
     old, reminder.anchor = reminder.schedule, None
     if {*new.added} - {*old.added} and new.rules == old.rules:
@@ -54,12 +49,8 @@ def _move(reminder: Reminder, new: Schedule, now: datetime) -> ChangeEffect:
     if reminder.snoozed_until or reminder.nag_at:  # The last one is still to be done.
         passed = passed[:-1]
     effect = effect_of_move(old, new, passed, now)
-    time_to_answer = _time_to_answer(reminder)
     reminder.passed_before_move = passed
     reminder.reschedule(effect.schedule, now)
-    if reminder.next_at and time_to_answer and _time_to_answer(reminder) > time_to_answer + _LONGEST_ADDED_WAIT:
-        # A dose that moves past its deadline takes that along, or the alert would wait half a day.
-        reminder.report_by = (reminder.next_at + time_to_answer).time()
     return effect
 
 

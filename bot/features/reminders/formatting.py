@@ -75,8 +75,9 @@ def created(user: UserContext, outcome: CreateOutcome) -> Reply:
             return _offer_to_rooms(user, outcome)
         case ReminderStored(reminder):
             return Reply(confirmation(user, outcome), reminder.derived_from, searchable=True)
-        case AlreadySet(reminder):
-            return Reply(_with_time(user, "already_set", reminder), reminder.sources, searchable=True)
+        case AlreadySet(reminder, carers):
+            text = paragraphs(_with_time(user, "already_set", reminder), care.who_is_told(user, reminder, carers))
+            return Reply(text, reminder.sources, searchable=True)
         case ReminderRefused(draft, reason):
             return Reply(refusal(user, reason, draft.request.name), draft.derived_from, searchable=True)
         case NeedsZone(draft):

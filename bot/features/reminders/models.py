@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any, Literal, Self, TypeVar
-from zoneinfo import ZoneInfo
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_serializer, model_validator
 
@@ -11,6 +10,7 @@ from adapters.events import Account, Place
 from bot.core import Payload
 from bot.core.context import Address
 from bot.core.services.reaching.models import Recipient
+from bot.features.reminders.care.deadlines import Waits, deadline_of, times_of_day, waits_after_move, waits_until
 from bot.infra.owned import DerivedFrom, Owned
 from bot.timeparse import (
     Anchored,
@@ -27,7 +27,6 @@ from bot.timeparse import (
     Unclear,
 )
 
-_REPORT_AFTER = timedelta(hours=1)
 _SHORTEST_DAY = timedelta(hours=23)
 
 DoseOutcome = Literal["done", "skipped"]
@@ -39,6 +38,12 @@ class Settle(Done):
     outcome: DoseOutcome | None = "done"
     due_at: datetime | None = None
     words: str = ""  # Without `due_at`, these may name the time, as "last night's" does.
+
+
+class BringBack(Move):
+    """Undoes a cancellation."""
+
+    words: str = ""
 
 
 _CHANGES: dict[str, type[ReminderChange]] = {
@@ -113,6 +118,7 @@ class Reminder(Owned):
     carers: list[Recipient] = []  # They are told if it is not done. Each shares their room with whom it is for.
     refused_carers: list[str] = []  # Whom it is for has taken these people off, and only they can add them again.
     report_by: time | None = None
+    report_after: dict[str, float] = {}  # Once it has been moved, these `Waits` take the place of `report_by`.
     claimed_by: str | None = None  # This person has taken on a room's reminder, until it is done.
     nag_seconds: float | None = None
     anchor: Anchor | None = None
@@ -196,17 +202,22 @@ class Reminder(Owned):
         scheduled = [self.next_at, *self.schedule.upcoming(self.next_at, limit)] if self.next_at else []
         return sorted({*scheduled, *filter(None, [self.snoozed_until])})[:limit]
 
+    @property
+    def waits(self) -> Waits:
+        return waits_until(self.schedule, self.report_by) if self.report_by else self.report_after
+
     def deadline(self, due_at: datetime) -> datetime:
-        """Returns when the carers are told that it is not done. After a reminder at 18:00, "by 8" is 20:00."""
-        sent = due_at.astimezone(ZoneInfo(self.schedule.zone))
-        if self.report_by is None or self.schedule.wall_time(sent) in self.schedule.added:
-            return sent + _REPORT_AFTER
-        clock = datetime.combine(sent.date(), self.report_by, sent.tzinfo)
-        steps = (0, 12, 24) if clock.hour < 12 else (0, 24)
-        return next(at for hours in steps if (at := clock + timedelta(hours=hours)) > sent)
+        """Returns when the carers are told that it is not done."""
+        return deadline_of(self.schedule, self.waits, due_at)
+
+    def set_schedule(self, schedule: Schedule) -> None:
+        """Each deadline keeps its distance from its dose."""
+        if (waits := self.waits) and times_of_day(schedule) != times_of_day(self.schedule):
+            self.report_by, self.report_after = None, dict(waits_after_move(waits, schedule))
+        self.schedule = schedule
 
     def reschedule(self, schedule: Schedule, now: datetime) -> None:
-        self.schedule = schedule
+        self.set_schedule(schedule)
         self.next_at = next(iter(schedule.upcoming(now)), None)
         self.snoozed_until = self.nag_at = None
 

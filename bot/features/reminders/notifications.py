@@ -9,7 +9,7 @@ from bot.core.speaking import outgoing_text
 from bot.features.reminders import formatting
 from bot.features.reminders.care.formatting import who_is_told
 from bot.features.reminders.care.notifications import tell_nobody
-from bot.features.reminders.models import RefuseButton, Reminder
+from bot.features.reminders.models import BringBack, RefuseButton, Reminder
 from bot.infra.i18n import echoed, paragraphs
 from bot.timeparse import Cancel, Done, ReminderChange
 
@@ -41,6 +41,7 @@ def announce_change(turn: Turn, person: Person, reminder: Reminder, change: Remi
     is_refusal = turn.person.id in reminder.subjects and person.id == reminder.person
     ending = "refused" if is_refusal else "cancelled"
     kind = ending if isinstance(change, Cancel) else "did" if isinstance(change, Done) else "changed"
+    kind = "brought_back" if isinstance(change, BringBack) else kind
     when = formatting.when(their_turn, reminder)
     text = their_turn.t(f"reminders.other_{kind}", name=turn.person.name, text=reminder.text, when=when)
     say(

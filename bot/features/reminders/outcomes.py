@@ -31,6 +31,7 @@ class ReminderStored:
 @dataclass(frozen=True)
 class AlreadySet:
     reminder: Reminder
+    carers: Sequence[Person] = ()  # These are given if the request named any.
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, Hook, PersonalData, Plugin, Priority, Subscription
-from bot.core.events import ClockJumpUndone, PersonErasureStarted, TimezoneChanged
+from bot.core.events import ClockJumpUndone, MessageLogged, PersonErasureStarted, TimezoneChanged
 from bot.core.ports import CalendarImport, Handover, Reminders, ThingSource
 from bot.core.services.offers.models import OfferChecks
 from bot.core.services.shared.followers import FollowerSources
 from bot.core.services.shared.reverters import Reverters
 from bot.features.reminders.care.alerts import CareAlerts
+from bot.features.reminders.care.asking import OpenDoseQuestions
 from bot.features.reminders.care.handlers import ONLY_READS, PHRASES, CareHandlers
 from bot.features.reminders.care.models import CarersButton
 from bot.features.reminders.care.prompting import OpenDosesPrompt
@@ -113,6 +114,7 @@ def create(container: Container) -> Plugin:
         reading_topic=container[ReminderReading].topic,
         subscriptions=[
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
+            Subscription(MessageLogged, container[OpenDoseQuestions].on_message_logged),
             Subscription(TimezoneChanged, new.zone_changed),
             Subscription(PersonErasureStarted, things.take_back_wording),
         ],

@@ -15,14 +15,16 @@ from bot.features.reminders.care.doses import DoseService
 from bot.features.reminders.care.notifications import announce_carers
 from bot.features.reminders.effects import apply_change
 from bot.features.reminders.limits import MemberLimits
-from bot.features.reminders.models import Reminder
+from bot.features.reminders.models import BringBack, Reminder
 from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.things import ReminderState
 from bot.features.reminders.update import ReminderUpdateService
 from bot.timeparse import Cancel, Done, Move, Readings, Reschedule, Unclear
 
 # People set these fields. Undoing a change puts back those that it changed, unless someone has changed them since.
-_TERMS = ("text", "schedule", "to", "room", "target", "carers", "refused_carers", "report_by", "claimed_by")
+_TERMS = (
+    "text", "schedule", "to", "room", "target", "carers", "refused_carers", "report_by", "report_after", "claimed_by",
+)  # fmt: skip
 _WITH_THE_TEXT = ("reworded_by", "reworded_at", "derived_from")
 # Sending changes these.
 _PROGRESS = ("next_at", "snoozed_until", "nag_at", "sent_at", "passed_before_move", "rota", "recipient")
@@ -50,7 +52,7 @@ class ReminderReverter(Reverter):
                 continue
             await self._require_right(turn, entry, current, before)
             if after is None and before:
-                back.append(await self._bring_back(turn, before.reminder))
+                back.append(await self._bring_back(turn, entry, before.reminder))
             elif current is None or after is None:
                 raise ChangedSince(entry)
             else:
@@ -75,9 +77,11 @@ class ReminderReverter(Reverter):
                 return
         raise NotAllowed(turn.t("reminders.not_yours_now"))
 
-    async def _bring_back(self, turn: Turn, reminder: Reminder) -> Reminder:
+    async def _bring_back(self, turn: Turn, entry: JournalEntry, reminder: Reminder) -> Reminder:
         """One that has fallen due since is sent at once."""
         if duplicate := await self.reminders.duplicate_of(reminder):  # Someone may have set it again.
+            if {each.person for each in reminder.carers} - {each.person for each in duplicate.carers}:
+                raise ChangedSince(entry)  # To call it back would promise alerts that nobody gets.
             return duplicate
         if reminder.due_at and await self.reminders.count_active(reminder.person) >= turn.settings.max_reminders:
             raise NotAllowed(formatting.refusal(turn, "too_many"))
@@ -87,7 +91,7 @@ class ReminderReverter(Reverter):
         if reminder.keeps_record:
             await self.doses.resume(reminder, turn.now)
         await self.reminders.save_with_timer(reminder)
-        await self.updates.notify_others(turn, reminder, Move(words=""))
+        await self.updates.notify_others(turn, reminder, BringBack())
         return reminder
 
     async def _take_back(
@@ -111,14 +115,15 @@ class ReminderReverter(Reverter):
         return reminder
 
     async def _announce(self, turn: Turn, undone: Reminder, reminder: Reminder) -> None:
-        if (undone.carers, undone.report_by) != (reminder.carers, reminder.report_by):
+        is_moved = undone.schedule != reminder.schedule
+        if undone.carers != reminder.carers or (undone.waits != reminder.waits and not is_moved):
             added = {each.person for each in reminder.carers} - {each.person for each in undone.carers}
             if added & {*reminder.refused_carers}:
                 raise NotAllowed(turn.t("care.refused_since"))
-            await self.doses.follow_carers(reminder, turn.now)
+            await self.doses.follow_carers(undone, reminder, turn.now)
             former, carers = await self.carers.in_reach(undone), await self.carers.in_reach(reminder)
             announce_carers(turn, reminder, await self.carers.subjects(reminder), former, carers, by=turn.person)
-        if (undone.text, undone.schedule) != (reminder.text, reminder.schedule):
+        if is_moved or undone.text != reminder.text or {*undone.rota} != {*reminder.rota}:
             await self.updates.notify_others(turn, reminder, Move(words=""))
 
     async def _worded(self, turn: Turn, entries: Sequence[JournalEntry], reminder: Reminder | None) -> Reply:

@@ -16,7 +16,9 @@ from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
 from bot.features.reminders.anchors import AnchorService, schedule_from_fact
 from bot.features.reminders.care.carers import CarerService
+from bot.features.reminders.care.models import CarerProblem, CarerRefused, CarersChanged
 from bot.features.reminders.care.notifications import announce_carers
+from bot.features.reminders.care.sharing import CareSharingService
 from bot.features.reminders.limits import MemberLimits
 from bot.features.reminders.models import Anchor, Reminder, ReminderDraft, ZoneAnswer, ZoneNeverCame
 from bot.features.reminders.outcomes import (
@@ -58,6 +60,7 @@ class ReminderService:
     limits: MemberLimits
     shared: SharedThingService
     carers: CarerService
+    sharing: CareSharingService
 
     async def create(self, turn: Turn, draft: ReminderDraft, *, event_id: str | None = None) -> list[CreateOutcome]:
         """Returns an outcome for each request in the draft, up to the first that needs an answer from the person.
@@ -224,15 +227,15 @@ class ReminderService:
         reminder.reschedule(schedule, draft.said_at)  # If it has fallen due since, it is sent at once.
         if reminder.is_frequent and await self.limits.is_only_a_member(turn, room):
             return ReminderRefused(draft, "too_frequent_for_room")
+        if request.report and (other_people or (room and request.target == "room")):
+            reminder.carers = [Recipient(person=turn.person.id, room=reminder.room or contacts[-1].room.id)]
         if duplicate := await self.reminders.duplicate_of(reminder):
-            return AlreadySet(duplicate)
+            return await self._set_again(turn, draft, duplicate, reminder.carers)
         if limit := await self.limits.exceeded_by(turn, reminder):
             return ReminderRefused(draft, limit)
         for contact in () if turn.room else contacts:
             if contact.person in other_people and (refusal := await self.reach.refusal(turn, contact)):
                 return ReminderRefused(draft, refusal)
-        if request.report and (other_people or (room and request.target == "room")):
-            reminder.carers = [Recipient(person=turn.person.id, room=reminder.room or contacts[-1].room.id)]
         if problem := await self.carers.add(turn, reminder, draft.carers):
             return ReminderRefused(draft, problem)
         if request.event and not anchor and not schedule.repeats:
@@ -250,6 +253,19 @@ class ReminderService:
         # A reminder for "us" that was set in private is offered to each of the person's rooms.
         rooms = await self.rooms.some(turn.person.rooms) if request.target == "room" and room is None else []
         return ReminderStored(reminder, people, rooms, reminder.is_task and not self.models.can.use_tools, carers)
+
+    async def _set_again(
+        self, turn: Turn, draft: ReminderDraft, existing: Reminder, as_carer: Sequence[Recipient]
+    ) -> CreateOutcome:
+        """The reminder exists, but the request may name carers or a deadline that it lacks."""
+        if not (added := {**({turn.person.name: as_carer} if as_carer else {}), **draft.carers}):
+            return AlreadySet(existing)
+        outcome = await self.sharing.add(turn, existing, added, draft.request.report_by)
+        if isinstance(outcome, CarerProblem):
+            return ReminderRefused(draft, outcome)
+        if isinstance(outcome, CarersChanged):
+            return AlreadySet(outcome.reminder, outcome.carers)
+        return ReminderRefused(draft, CarerRefused("not_allowed"))
 
     async def _reason_to_refuse(self, turn: Turn, schedule: Schedule) -> RefusalReason | None:
         settings, gap = turn.settings, schedule.shortest_gap
@@ -293,7 +309,7 @@ def _split_by_name(draft: ReminderDraft) -> ReminderDraft:
 
 def _move_to_zone(reminder: Reminder, zone: str, next_at: datetime, now: datetime) -> None:
     old = reminder.schedule
-    reminder.schedule = old.model_copy(update={"zone": zone}) if reminder.zone_assumed else old.in_zone(zone)
+    reminder.set_schedule(old.model_copy(update={"zone": zone}) if reminder.zone_assumed else old.in_zone(zone))
     reminder.zone_assumed = False
     # A time that has already passed in the new zone is sent now, not dropped.
     reminder.next_at = next(iter(reminder.schedule.upcoming(min(now, next_at - timedelta(seconds=1)))), now)

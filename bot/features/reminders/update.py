@@ -15,7 +15,7 @@ from bot.core.services.shared.models import Denial
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things
 from bot.features.reminders.care.carers import CarerService
-from bot.features.reminders.care.doses import DoseService, outcome_of
+from bot.features.reminders.care.doses import DoseService, is_seen_by_room, outcome_of
 from bot.features.reminders.care.models import Dose, DoseSettled, RoutineDose
 from bot.features.reminders.effects import apply_change
 from bot.features.reminders.limits import MemberLimits
@@ -279,14 +279,8 @@ class ReminderUpdateService:
         maker = None if reminder.room else await self.people.get(reminder.person)
         if maker and (not reminder.carers or await self.carers.may_see_record(turn.privately_to(maker), reminder)):
             readers[maker.id] = maker
-        recipient = await self.people.get(reminder.recipient) if reminder.shared_room and reminder.recipient else None
-        if recipient and recipient.id not in (turn.person.id, reminder.person):
-            room = await self.rooms.get(reminder.shared_room or "")
-            if reminder.carers or (
-                room and not isinstance(change, Cancel) and not await self.reach.refusal(turn, Contact(recipient, room))
-            ):
-                readers[recipient.id] = recipient
-        if reminder.room and reminder.carers and not turn.room:  # The room has not seen the change.
+        readers |= {each.id: each for each in await self._receivers_to_tell(turn, reminder, change)}
+        if reminder.room and reminder.carers and not is_seen_by_room(turn, reminder):
             people = await self.carers.subjects(reminder)
             readers |= {
                 each.id: each
@@ -296,6 +290,22 @@ class ReminderUpdateService:
         for person in readers.values():
             if person.id != turn.person.id:
                 notifications.announce_change(turn, person, reminder, change)
+
+    async def _receivers_to_tell(self, turn: Turn, reminder: Reminder, change: ReminderChange) -> list[Person]:
+        """Of a reminder that was set for others in private. All who were told of it hear if that is undone."""
+        if not reminder.shared_room:
+            return []
+        is_taken_back = isinstance(change, Cancel) and turn.cause == "undo"
+        if isinstance(change, Cancel) and not (is_taken_back or reminder.carers):
+            return []
+        room, found = await self.rooms.get(reminder.shared_room), []
+        for id in reminder.subjects if is_taken_back else reminder.subjects[:1]:
+            person = await self.people.get(id)
+            if person is None or person.id in (turn.person.id, reminder.person):
+                continue
+            if reminder.carers or (room and not await self.reach.refusal(turn, Contact(person, room))):
+                found.append(person)
+        return found
 
 
 def _is_routine(ids: set[str], reminder: Reminder, change: ReminderChange) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from bot.core import Person, PersonRepository, Turn
 from bot.core.services.people.visibility import VisibilityService
@@ -110,7 +110,11 @@ class CareAlerts:
 
 def _wait_until(turn: Turn, reminder: Reminder, overdue: Sequence[Dose], job: ReportDue) -> datetime | None:
     """Returns until when the alert waits: for a snooze to end, or for messages that came while Kith was down."""
-    snooze, deadline, now = reminder.snoozed_until or reminder.fired_snooze, overdue[0].deadline, turn.now
+    snooze, deadline, now = (
+        reminder.snoozed_until or reminder.fired_snooze,
+        overdue[0].deadline,
+        turn.now.astimezone(UTC),
+    )
     if snooze and snooze > overdue[-1].due_at and now < snooze + _WAIT_AFTER_SNOOZE <= deadline + _MOST_PUT_OFF:
         return snooze + _WAIT_AFTER_SNOOZE
     may_hold_messages = turn.to.platform in turn.settings.platforms and now - deadline > _LATE

@@ -1,6 +1,6 @@
 """Who is told when a routine is not done, and who may see it for that reason."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -91,6 +91,16 @@ class CarerService:
             if shares_room and (person := await self.people.get(carer.person)):
                 found[person.id] = person
         return list(found.values())
+
+    async def still_in_their_room(self, reminder: Reminder, ids: Collection[str]) -> list[Person]:
+        """Of the carers who are out of reach, returns those who have not left themselves."""
+        found = []
+        for carer in reminder.carers if ids else ():
+            person, room = await self.people.get(carer.person), await self.rooms.get(carer.room)
+            with suppress(PlatformOutage):
+                if person and room and person.id in ids and not person.removed:
+                    found += [person] if await self.membership.includes(room, person) else []
+        return found
 
     async def is_carer(self, user: UserContext, reminder: Reminder) -> bool:
         ids = {user.person.id, *await self.people.former_ids(user.person)} if reminder.carers else set()

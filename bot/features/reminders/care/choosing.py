@@ -11,6 +11,7 @@ EARLY = timedelta(hours=1)  # A dose can be settled this long before its time wi
 
 _RECENT = timedelta(hours=12)
 _SAID_AGAIN_WITHIN = timedelta(hours=2)
+_LISTENS_FOR, _LISTENS_IF_FOLLOWED_UP = timedelta(hours=3), timedelta(hours=24)
 
 
 def current_doses(doses: Sequence[RoutineDose], at: datetime) -> list[RoutineDose]:
@@ -24,6 +25,12 @@ def current_doses(doses: Sequence[RoutineDose], at: datetime) -> list[RoutineDos
 
 def is_recent(each: RoutineDose, at: datetime) -> bool:
     return at - max(each.dose.due_at, each.dose.said_at or each.dose.due_at) < _RECENT
+
+
+def awaits_answer(each: RoutineDose, at: datetime) -> bool:
+    """Whether words at that time may be about this dose. That lasts longer where silence has consequences."""
+    listens_for = _LISTENS_IF_FOLLOWED_UP if each.reminder.carers or each.reminder.nag_seconds else _LISTENS_FOR
+    return not each.dose.outcome and at - each.dose.due_at < listens_for
 
 
 def choose_dose(current: Sequence[RoutineDose], at: datetime, outcome: DoseOutcome | None) -> LookupResult[RoutineDose]:

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 from bot.core import PersonRepository, Scheduler, Turn
 from bot.features.reminders.care import notifications
 from bot.features.reminders.care.carers import CarerService
 from bot.features.reminders.care.choosing import EARLY, choose_dose, current_doses, is_recent
+from bot.features.reminders.care.deadlines import planned_time, times_of_day
 from bot.features.reminders.care.models import RECORD_KEPT, Dose, NeedsDoseChoice, RoutineDose
 from bot.features.reminders.care.periods import NamedTime, read_dose_time
 from bot.features.reminders.care.repository import DoseRepository
 from bot.features.reminders.models import DoseOutcome, Reminder, ReportDue, Settle
 from bot.infra.jobs import pools
-from bot.timeparse import Done, ReminderChange, Skip
+from bot.timeparse import Done, ReminderChange, Schedule, Skip
 from memory.text.lookup import LookupResult
 
 LATE = timedelta(minutes=5)
@@ -28,6 +29,11 @@ _NEXT = re.compile(r"\bnext\b|下", re.IGNORECASE)  # The grammar gives "skip" a
 
 def outcome_of(change: ReminderChange) -> DoseOutcome | None:
     return change.outcome if isinstance(change, Settle) else "skipped" if isinstance(change, Skip) else "done"
+
+
+def is_seen_by_room(turn: Turn, reminder: Reminder) -> bool:
+    """An undoing runs in the reminder's room wherever it was asked for, so the room may not have seen it."""
+    return turn.room is not None and turn.room.id == reminder.room and turn.cause != "undo"
 
 
 @dataclass
@@ -125,11 +131,14 @@ class DoseService:
             timer = f"report:{reminder.id}"
             await self.scheduler.schedule(reminder.address, timer, job, max(at, not_before or at), pool=pools.TIMED)
 
-    async def follow_carers(self, reminder: Reminder, now: datetime) -> None:
+    async def follow_carers(self, before: Reminder, reminder: Reminder, now: datetime) -> None:
         """Applies new carers, or their new time, to a dose that is not overdue yet."""
         last = await self.doses.latest(reminder, now, 1) or await self._sent_without_record(reminder)
         for dose in (dose for dose in last if not dose.outcome and now < dose.deadline):
-            dose.deadline, dose.awaits_alert = max(now, reminder.deadline(dose.due_at)), bool(reminder.carers)
+            # A dose that was sent late keeps its later deadline, unless a new one is set.
+            if (deadline := reminder.deadline(dose.due_at)) != before.deadline(dose.due_at):
+                dose.deadline = max(now, deadline)
+            dose.awaits_alert = bool(reminder.carers)
             await self.doses.save_all([dose], now)
         await self.set_alert_timer(reminder)
 
@@ -143,6 +152,9 @@ class DoseService:
         left_before, left_after = (sum(map(is_today, each.schedule.upcoming(now, 50))) for each in (before, after))
         last = await self.doses.latest(before, now, 1) if not repeats or left_after > left_before else []
         moved = [dose for dose in last if not dose.outcome and not dose.told and (is_today(dose.due_at) or not repeats)]
+        if repeats and after.schedule.added == before.schedule.added:  # The day may only have gained another dose.
+            kept = times_of_day(after.schedule)
+            moved = [dose for dose in moved if planned_time(before.schedule, dose.due_at) not in kept]
         for dose in moved:
             await self.doses.delete(dose)
             after.sent_at = None
@@ -151,14 +163,15 @@ class DoseService:
     async def follow_skip(self, turn: Turn, before: Reminder, after: Reminder) -> tuple[list[Dose], list[Dose]]:
         """Records the doses that a skip of at most a day leaves out. Returns those that were stored, and all.
 
-        A longer skip is a pause, and leaves no entries.
+        A longer skip is a pause. It leaves no entries, but settles a dose that still waits for its alert.
         """
         start, end = (at.replace(tzinfo=before.schedule.first.tzinfo) for at in after.schedule.skipped[-1])
         if end - start > _DAY:
-            return [], []
-        stored = await self.doses.between(before, start, end)
-        doses = await self._with_unsent(before, stored, start, end - _SECOND)
-        skipped = [each.dose.model_copy() for each in doses if not each.dose.outcome]
+            doses = stored = [dose for dose in await self.doses.awaiting_alert(before) if start <= dose.due_at < end]
+        else:
+            stored = await self.doses.between(before, start, end)
+            doses = [each.dose for each in await self._with_unsent(before, stored, start, end - _SECOND)]
+        skipped = [dose.model_copy() for dose in doses if not dose.outcome]
         for dose in skipped:
             _note_outcome(turn, dose, "skipped", turn.said_at)
         await self.doses.save_all(skipped, turn.now)
@@ -203,6 +216,7 @@ class DoseService:
     ) -> None:
         """Records what was said of a dose, and tells those who should know. With no outcome, it is open again."""
         now, last = turn.now, await self.doses.latest(reminder, turn.now, 1)
+        earlier = dose.outcome
         _note_outcome(turn, dose, outcome, said_at)
         is_last = not last or last[0].due_at <= dose.due_at
         if not dose.was_sent and (is_last or dose.due_at > now):
@@ -214,21 +228,19 @@ class DoseService:
             reminder.nag_at = now + timedelta(seconds=reminder.nag_seconds) if reminder.nag_seconds else None
         if outcome is None:
             dose.deadline, dose.awaits_alert = max(dose.deadline, now), bool(reminder.carers) and dose.was_sent
-        await self._announce(turn, RoutineDose(reminder, dose))
+        await self._announce(turn, RoutineDose(reminder, dose), earlier)
         is_still_to_come = outcome is None and not dose.was_sent and dose.due_at > now
         await (self.doses.delete(dose) if is_still_to_come else self.doses.save_all([dose], now))
         if dose.awaits_alert:
             await self.set_alert_timer(reminder)
 
-    async def _announce(self, turn: Turn, settled: RoutineDose) -> None:
+    async def _announce(self, turn: Turn, settled: RoutineDose, earlier: DoseOutcome | None) -> None:
         reminder, dose = settled.reminder, settled.dose
         person = await self.people.get(dose.person) if reminder.subjects else None
-        is_seen = turn.room is not None and turn.room.id == reminder.room
+        is_seen = is_seen_by_room(turn, reminder)
         if person and person.id != turn.person.id and not is_seen:
             notifications.announce_dose(turn, person, settled, None)
-        if dose.outcome is None:
-            return
-        is_news = dose.outcome == "skipped" or not reminder.schedule.repeats
+        is_news = "skipped" in (dose.outcome, earlier) or not reminder.schedule.repeats
         carers = await self.carers.in_reach(reminder) if is_news or dose.told else []
         for carer in carers:
             if carer.id != turn.person.id and (is_news or carer.id in dose.told):
@@ -308,6 +320,12 @@ def _note_outcome(turn: Turn, dose: Dose, outcome: DoseOutcome | None, said_at: 
     dose.awaits_alert = dose.is_in_doubt = False
 
 
+def _occurs_at(schedule: Schedule, moment: datetime) -> bool:
+    """In the hour that the clocks show twice, Python holds no time equal to one of another zone."""
+    moment = moment.astimezone(UTC)
+    return [at.astimezone(UTC) for at in schedule.upcoming(moment - _SECOND)] == [moment]
+
+
 def _leave_out(reminder: Reminder, due_at: datetime) -> None:
     """Keeps a dose that was settled early from being sent, also after a move to later that day."""
     if reminder.next_at and abs(reminder.next_at - due_at) < _SECOND:
@@ -316,7 +334,7 @@ def _leave_out(reminder: Reminder, due_at: datetime) -> None:
         reminder.sent_at = reminder.nag_at = reminder.snoozed_until = None
         if reminder.rota:
             reminder.recipient, reminder.rota = reminder.rota[0], [*reminder.rota[1:], reminder.rota[0]]
-    if reminder.schedule.upcoming(due_at - _SECOND) == [due_at]:
+    if _occurs_at(reminder.schedule, due_at):
         reminder.schedule = reminder.schedule.skipping(due_at, due_at + _SECOND)
 
 
@@ -324,7 +342,7 @@ def _put_back(reminder: Reminder, due_at: datetime) -> None:
     schedule, wall = reminder.schedule, reminder.schedule.wall_time(due_at)
     skipped = tuple(span for span in schedule.skipped if span != (wall, wall + _SECOND))
     schedule = schedule.model_copy(update={"skipped": skipped})
-    if schedule.upcoming(due_at - _SECOND) == [due_at]:
+    if _occurs_at(schedule, due_at):
         reminder.schedule = schedule
         reminder.passed_before_move = [at for at in reminder.passed_before_move if at != due_at]
         if reminder.next_at is None or due_at < reminder.next_at:

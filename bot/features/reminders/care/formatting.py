@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from babel.dates import format_skeleton
+from babel.lists import format_list
 
-from bot.core import Person, Reply, UserContext
+from adapters.common.markdown import plain
+from bot.core import Choice, Person, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
+from bot.features.reminders.care.deadlines import planned_time
 from bot.features.reminders.care.models import (
     MOST_CARERS,
     RECORD_KEPT,
@@ -24,9 +27,12 @@ from bot.features.reminders.care.models import (
 )
 from bot.features.reminders.models import Reminder, WhichButton
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.timeparse.descriptions import describe_length
 
 _LISTED_DOSES = 31
 _LISTED_ROUTINES = 10
+_LISTED_DEADLINES = 4
+_DOSES_LOOKED_AT = 50
 
 
 def dose_time(user: UserContext, at: datetime) -> str:
@@ -70,12 +76,34 @@ def which_dose(user: UserContext, choice: NeedsDoseChoice) -> Reply:
     return which_one(user, options, user.t(heading))
 
 
+def is_it_done(user: UserContext, each: RoutineDose) -> Question:
+    """Only a button answers it, since a typed "ok" may mean "I will"."""
+    text, reminder = user.t("care.is_it_done", dose=dose_line(user, each)), each.reminder
+    untrusted = reminder.is_outside_text_for(user.person.id)
+    return Question(text, reminder.sources, choices=dose_buttons(user, each), untrusted=untrusted)
+
+
+def dose_buttons(user: UserContext, each: RoutineDose) -> list[Choice]:
+    return [Choice(user.t("reminders.done"), each.button("done")), Choice(user.t("care.skip"), each.button("skipped"))]
+
+
 def who_is_told(user: UserContext, reminder: Reminder, carers: Sequence[Person]) -> Markup | None:
     if not carers:
         return None
     if (due_at := reminder.next_at or reminder.snoozed_until or reminder.sent_at) is None:
         return user.t("care.carers", names=names_of(carers))
-    return user.t("care.will_tell", names=names_of(carers), time=clock_time(user, reminder.deadline(due_at)))
+    names, schedule = names_of(carers), reminder.schedule
+    later = schedule.upcoming(due_at, _DOSES_LOOKED_AT) if schedule.repeats else []
+    doses = {planned_time(schedule, at): at for at in reversed([due_at, *later])}.values()
+    deadlines = sorted((clock_time(user, at), clock_time(user, reminder.deadline(at))) for at in doses)
+    if len({time for _, time in deadlines}) == 1:
+        return user.t("care.will_tell", names=names, time=deadlines[0][1])
+    if len(deadlines) <= _LISTED_DEADLINES:
+        times = [plain(user.t("care.deadline", dose=dose, time=time)) for dose, time in deadlines]
+        return user.t("care.will_tell", names=names, time=format_list(times, "or", locale=user.t.language))
+    waits = [(reminder.deadline(at) - at).total_seconds() for at in doses]
+    least, most = (describe_length(wait, user.t.language) for wait in (min(waits), max(waits)))
+    return user.t(f"care.will_tell_{'within' if least == most else 'between'}", names=names, least=least, most=most)
 
 
 def carers_changed(user: UserContext, changed: CarersChanged) -> Reply:

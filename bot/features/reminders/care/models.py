@@ -32,6 +32,7 @@ class Dose(Owned):
     said_at: datetime | None = None
     awaits_alert: bool = False
     told: list[str] = []  # These carers have heard that it was not done, and so will hear if it is done after all.
+    wrote_at: datetime | None = None  # Its person then wrote something that Kith could not read, and was asked.
     is_in_doubt: bool = False  # A backup was restored, which may have lost an answer.
 
     @classmethod
@@ -131,7 +132,17 @@ class CarersChanged:
 
 @dataclass(frozen=True)
 class CarerRefused:
-    reason: Literal["unknown", "unclear", "no_shared_room", "is_for_them", "refused", "too_many", "not_a_carer", "task"]
+    reason: Literal[
+        "unknown",
+        "unclear",
+        "no_shared_room",
+        "is_for_them",
+        "refused",
+        "too_many",
+        "not_a_carer",
+        "task",
+        "not_allowed",
+    ]
     name: str = ""
 
 

@@ -28,7 +28,7 @@ def alert(
     t, now, name = their_turn.t, their_turn.now, person.name if person else ""
     status, when = last.dose.status(now), their_turn.moment(last.dose.due_at)
     key = "nobody" if status == "missed" and not person else status
-    snooze, quoted = reminder.snoozed_until, said[-_QUOTED_LINES:]
+    snooze, wrote_at, quoted = reminder.snoozed_until, last.dose.wrote_at, said[-_QUOTED_LINES:]
     earlier = [
         t("care.line", when=formatting.dose_time(their_turn, dose.due_at), status=t(f"care.status_{dose.status(now)}"))
         for dose in reversed(overdue[:-1])
@@ -37,10 +37,11 @@ def alert(
         t(f"care.alert_{key}", name=name or t("care.someone"), text=reminder.text, when=when),
         t("care.put_off", when=formatting.dose_time(their_turn, snooze)) if snooze else None,
         formatting.other_overdue(their_turn, earlier),
+        t("care.wrote", name=name, when=formatting.dose_time(their_turn, wrote_at)) if wrote_at else None,
         t("care.unread", name=name, count=len(said)) if said else None,
         *(_quotation(their_turn, line) for line in quoted),
     )
-    choices = [Choice(t("reminders.done"), last.button("done")), Choice(t("care.skip"), last.button("skipped"))]
+    choices = formatting.dose_buttons(their_turn, last)
     sources = [*reminder.sources, *(line.id for line in quoted)]
     # A message with a name of its own is tried on the carer's other platforms too.
     say(their_turn, Question(text, sources, choices=choices, untrusted=True), Delivery(reminder=last.dose.id))
@@ -100,6 +101,12 @@ def announce_carers(
         undelivered = outgoing_text(turn, turn.t("reach.undelivered", name=reader.name)) if by else None
         question = Question(news, reminder.sources, choices=choices, untrusted=True)
         say(their_turn, question, Delivery(if_undelivered=undelivered))
+
+
+def announce_person_left(turn: Turn, carer: Person, subjects: Sequence[Person]) -> None:
+    """The carer may no longer see the routine, so it is not quoted."""
+    their_turn = turn.privately_to(carer)
+    say(their_turn, Reply(their_turn.t("care.person_left", name=formatting.names_of(subjects))))
 
 
 def tell_nobody(turn: Turn, reminder: Reminder) -> Choice:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import partial
 
 from pydantic import BaseModel
@@ -13,6 +12,7 @@ from bot.core.turn_factory import TurnFactory
 from bot.features.reminders.audience import ReminderAudience
 from bot.features.reminders.care import formatting, notifications
 from bot.features.reminders.care.carers import CarerService
+from bot.features.reminders.care.choosing import awaits_answer
 from bot.features.reminders.care.doses import DoseService
 from bot.features.reminders.care.models import IN_A_ROUTINE, DoseSettled
 from bot.features.reminders.models import DoseOutcome, Reminder, Settle
@@ -24,9 +24,6 @@ from bot.infra.models.reader.formatting import as_sections, quoted, talk_section
 from bot.infra.models.reader.topics import ReadingTopic
 from bot.infra.prompts import prompt
 from memory import Entry, Passage
-
-# Talk is checked for this long after a dose. It is longer where an unanswered dose has consequences.
-_LISTENS_FOR, _LISTENS_IF_FOLLOWED_UP = timedelta(hours=3), timedelta(hours=24)
 
 
 class DoseReport(BaseModel):
@@ -111,12 +108,11 @@ class DoseOverhearing:
         return list(found.values())
 
     async def _describe_if_open(self, speaker: Person, reminder: Reminder, said: Sequence[Entry]) -> str | None:
-        listens_for = _LISTENS_IF_FOLLOWED_UP if reminder.carers or reminder.nag_seconds else _LISTENS_FOR
         unsettled = {
             each.dose.due_at
             for at in {said[0].at, said[-1].at}
             for each in await self.doses.current(reminder, at)
-            if not each.dose.outcome and at - each.dose.due_at < listens_for
+            if awaits_answer(each, at)
         }
         if not unsettled:
             return None

@@ -1,6 +1,7 @@
 """Adds and removes the carers of a routine that exists."""
 
 from dataclasses import dataclass
+from datetime import time
 
 from bot.core import Turn
 from bot.core.services.people.names import people_named
@@ -11,6 +12,7 @@ from bot.features.reminders.care import notifications
 from bot.features.reminders.care.carers import CarerCandidates, CarerService
 from bot.features.reminders.care.doses import DoseService
 from bot.features.reminders.care.models import CarerChange, CarerProblem, CarerRefused, CarersChanged
+from bot.features.reminders.models import Reminder
 from bot.features.reminders.outcomes import ChangeRefused
 from bot.features.reminders.repository import ReminderRepository
 from bot.features.reminders.update import PermittedChange, ReminderUpdateService
@@ -46,6 +48,14 @@ class CareSharingService:
         added, removed = [await self.carers.candidates(turn, names) for names in (change.add, change.remove)]
         return PermittedCarerChange(permitted, change, added, removed)
 
+    async def add(self, turn: Turn, reminder: Reminder, added: CarerCandidates, by: time | None) -> CarersOutcome:
+        """Adds carers whose names were looked up before the transaction."""
+        permitted = await self.updates.authorize(turn, reminder.person, reminder.id, Move(words=""))
+        if isinstance(permitted, ChangeRefused):
+            return permitted
+        change = CarerChange(add=list(added), by=f"{by:%H:%M}" if by else "")
+        return await self.apply(turn, PermittedCarerChange(permitted, change, added, {}))
+
     async def apply(self, turn: Turn, permitted: PermittedCarerChange) -> CarersOutcome:
         if (before := await self.reminders.get(permitted.reminder.maker, permitted.reminder.id)) is None:
             return ChangeRefused("gone")
@@ -66,11 +76,12 @@ class CareSharingService:
         await self.carers.remove(turn, reminder, removed)
         if problem := await self.carers.add(turn, reminder, permitted.added):
             return problem
-        reminder.report_by = change.report_by or reminder.report_by
+        if change.report_by:
+            reminder.report_by, reminder.report_after = change.report_by, {}
         carers = await self.carers.named(reminder)
         if reminder != before:
             await self.reminders.save_with_timer(reminder)
-            await self.doses.follow_carers(reminder, turn.now)
+            await self.doses.follow_carers(before, reminder, turn.now)
             await self.carers.note_involved(reminder)
             await self.shared.record(turn, things.adjustment(before, reminder))
             in_reach = {person.id for person in await self.carers.in_reach(before)}

@@ -54,7 +54,8 @@ async def test_each_carer_is_alerted_in_their_zone_and_hears_when_she_answers_la
     talk = await family_of(offline)
     told = by_user(talk.set)
     assert told.keys() == {"sarah", "jonas", "helga"}
-    assert all("I'll tell sarah, jonas if it isn't marked done by 21:00" in text for text in told.values())
+    terms = "I'll tell sarah, jonas if it isn't marked done by 09:00 (for 08:00) or 21:00 (for 20:00)."
+    assert all(terms in text for text in told.values())
     await talk("/timezone Asia/Tokyo", "jonas")
     await talk(at=at(10, "20:00"))
     assert not (await talk(at=at(10, "20:59")))["sent"]
