@@ -105,6 +105,7 @@ class Command(_Event):
     name: str  # It is in lower case, without the slash.
     arguments: str = ""
     concealed: bool = False  # The room does not see a concealed command, such as a slash command on Slack or Discord.
+    reply_to: RepliedTo | None = None
     mentions: tuple[Account, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     group: str | None = None

@@ -144,7 +144,7 @@ class Plugin:
     file_readers: Mapping[str, FileReader] = field(default_factory=dict)  # The keys are kinds of attachment.
     reply_filters: Sequence[Hook[ReplyFilter]] = ()
     agenda: AgendaSource | None = None
-    reading_topic: ReadingTopicSource | None = None
+    reading_topics: Sequence[ReadingTopicSource] = ()
     shared_things: ThingSource | None = None
     personal_data: Sequence[PersonalData] = ()
     collections: Sequence[Collection] = ()  # These are its collections that hold no `Owned` records.

@@ -60,11 +60,12 @@ def without_known_event(new: Fact, judged: Sequence[tuple[Fact, Verdict]]) -> Fa
 
 
 def bearing_on_event(old: Fact, new: Fact, verdict: Verdict) -> Verdict:
-    """Someone's details of a common event become its next version, since two people's facts are never merged."""
+    """Someone who gives a common event its time of day changes it, although two people's facts are never merged."""
     if old.calendar_event and old.calendar_event.repeats:
         return _bearing_on_series(old.calendar_event, new.calendar_event, verdict)
-    is_detail = verdict.relation == "refines" and old.calendar_event and new.calendar_event and old.person != new.person
-    return verdict.model_copy(update={"relation": "replaces"}) if is_detail and old.is_common else verdict
+    gives_time = old.calendar_event and new.calendar_event and old.all_day and not new.all_day
+    is_change = verdict.relation in ("same", "refines") and gives_time and old.person != new.person and old.is_common
+    return verdict.model_copy(update={"relation": "replaces"}) if is_change else verdict
 
 
 def _bearing_on_series(known: CalendarEvent, stated: CalendarEvent | None, verdict: Verdict) -> Verdict:
@@ -87,7 +88,8 @@ def continuing(old: Fact, new: Fact) -> Fact:
     """Returns the next version of an event, with what the news leaves out, if its readers could already see that."""
     earlier, stated = old.calendar_event, new.calendar_event
     if not (earlier and stated):
-        return new
+        is_still_a_repeat = old.restates and old.event_at and old.event_at == new.event_at
+        return changed(new, calendar_event=None) if is_still_a_repeat and not earlier else new
     event = stated.replace(is_overheard=stated.is_overheard and earlier.is_overheard)
     if old.wordings or set(new.rooms) != set(old.rooms):
         return with_event(new, event)

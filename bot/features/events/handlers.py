@@ -67,11 +67,14 @@ class EventHandlers:
         room = next((room for room in await self.visibility.rooms(turn) if room.id == request.room), None)
         if request.room and room is None:
             return say(turn, turn.t("shared.left_room"))
-        origin = EventOrigin(derived_from=request.derived_from)
+        origin = EventOrigin(None, request.derived_from, request.untrusted)
         return say(turn, await self.reply(turn, await self.events.add(turn, room, request.event, origin)))
 
     async def edit_requested(self, turn: Turn, request: EditEvent) -> None:
-        stored, origin = await self.events.get(turn, request.id), EventOrigin(derived_from=request.derived_from)
+        stored, origin = (
+            await self.events.get(turn, request.id),
+            EventOrigin(None, request.derived_from, request.untrusted),
+        )
         result = await self.events.edit(turn, stored, request.edit, origin) if stored else EventRefused("gone")
         say(turn, await self.reply(turn, result))
 

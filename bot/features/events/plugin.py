@@ -30,5 +30,5 @@ def create(container: Container) -> Plugin:
             Subscription(TimezoneChanged, lambda changed: requests.keep_wall_times(changed.turn)),
         ],
         tools=lambda _: tools,
-        reading_topic=container[EventTalk].topic,
+        reading_topics=[container[EventTalk].topic],
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from adapters.common.inbound import as_forwarded, own_words
-from adapters.events import Message
+from adapters.events import Command, Message
 from bot.core import Turn
 from bot.core.events import PHOTO_TEXT
 from bot.core.services.people.visibility import VisibilityService
@@ -44,7 +44,7 @@ class LetterFinder:
         """Returns the letter that the message replies to, or else the latest in this conversation."""
         documents = await self.memory.documents.list(turn.scope)
         recent = await self.memory.log.window(turn.scope, turn.conversation, _RECENT_ENTRIES)
-        original = turn.event.reply_to if isinstance(turn.event, Message) else None
+        original = turn.event.reply_to if isinstance(turn.event, Message | Command) else None
         if original and original.by != "kith":
             entries = await self.memory.log.of_message(turn.scope, None, original.message_id)
             since = turn.room.hidden_before if turn.room else None

@@ -40,7 +40,7 @@ def create(container: Container) -> Plugin:
         ],
         tools=lambda _: tools,
         prompt=service.names.sections,
-        reading_topic=overhearing.topic,
+        reading_topics=[overhearing.topic],
         subscriptions=[Subscription(DataRemoved, service.names.forget)],
         shared_things=ThingSource(things.find, Handover(things.items_in, things.give)),
         personal_data=[

@@ -12,6 +12,7 @@ from bot.features.reminders.care.alerts import CareAlerts
 from bot.features.reminders.care.asking import OpenDoseQuestions
 from bot.features.reminders.care.handlers import ONLY_READS, PHRASES, CareHandlers
 from bot.features.reminders.care.models import CarersButton
+from bot.features.reminders.care.overhearing import DoseOverhearing
 from bot.features.reminders.care.prompting import OpenDosesPrompt
 from bot.features.reminders.care.repository import DOSES
 from bot.features.reminders.care.tools import CareTools
@@ -47,7 +48,6 @@ from bot.features.reminders.models import (
 )
 from bot.features.reminders.offers import ReminderOffers
 from bot.features.reminders.port import RemindersPort
-from bot.features.reminders.reading import ReminderReading
 from bot.features.reminders.repository import REMINDERS
 from bot.features.reminders.restoring import RestoredReminders
 from bot.features.reminders.reverting import ReminderReverter
@@ -111,7 +111,7 @@ def create(container: Container) -> Plugin:
         shared_things=ThingSource(things.in_room, Handover(things.in_room, things.give)),
         agenda=container[ReminderListing].agenda,
         prompt=container[OpenDosesPrompt].sections,
-        reading_topic=container[ReminderReading].topic,
+        reading_topics=[container[DoseOverhearing].topic, container[ReminderOffers].topic],
         subscriptions=[
             Subscription(ClockJumpUndone, container[ClockJumpRepair].bring_back),
             Subscription(MessageLogged, container[OpenDoseQuestions].on_message_logged),

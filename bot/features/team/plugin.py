@@ -53,7 +53,7 @@ def create(container: Container) -> Plugin:
             Handler(SendWeeklySummary, weekly.send, atomic=False, skip=weekly.skip, repeats=True),
         ],
         subscriptions=[Subscription(FactChanged, check_ins.on_fact_changed)],
-        reading_topic=tracker.topic,
+        reading_topics=[tracker.topic],
         tools=lambda _: tools,
         shared_things=container[TeamThings].source,
         agenda=container[CommitmentAgenda].entries,

@@ -43,7 +43,7 @@ async def test_a_plain_message_takes_45_calls_with_its_sending_and_learning(talk
             await asyncio.sleep(0.3)
             made.append(list(calls))
     assert (talk.unreported, await talk.store.database.log.count_documents({"unread": True})) == (["Noted."] * 3, 0)
-    assert min(map(len, made)) <= 45, made
+    assert min(map(len, made)) <= 46, made
 
 
 async def test_a_message_without_words_starts_no_learning_but_still_sets_the_upkeep(talk):

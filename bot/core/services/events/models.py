@@ -63,6 +63,7 @@ class AddEvent(Payload):
     room: str | None
     event: CalendarEvent
     derived_from: DerivedFrom = []
+    untrusted: bool = False
 
 
 class EditEvent(Payload):
@@ -71,3 +72,4 @@ class EditEvent(Payload):
     id: str
     edit: EventEdit
     derived_from: DerivedFrom = []
+    untrusted: bool = False

@@ -86,7 +86,12 @@ class EventService:
             return await self.replace(turn, twin, completed.replace(**exceptions), origin)
         if len(known) >= MOST_EVENTS:
             return EventRefused("too_many")
-        proposal = AddEvent(room=room.id if room else None, event=event, derived_from=list(origin.derived_from))
+        proposal = AddEvent(
+            room=room.id if room else None,
+            event=event,
+            derived_from=list(origin.derived_from),
+            untrusted=origin.untrusted,
+        )
         return await self._write(turn, None, event, room, origin, proposal)
 
     async def add_from_calendar(
@@ -110,7 +115,7 @@ class EventService:
         changes_more = edit.cancels or edit.moves or any((edit.title, edit.place, edit.goes))
         if changes_more and old.fact.is_own_word_against(turn.person.id) and not old.fact.may_be_common:
             return EventRefused("anothers_own", old)
-        proposal = EditEvent(id=old.id, edit=edit, derived_from=list(origin.derived_from))
+        proposal = EditEvent(id=old.id, edit=edit, derived_from=list(origin.derived_from), untrusted=origin.untrusted)
         return await self.replace(turn, old, new, origin, proposal)
 
     async def replace(

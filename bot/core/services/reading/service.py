@@ -76,5 +76,5 @@ class ReadingService:
         return user.t("memory.behind") if await unread_places() else None
 
     async def _topics(self, turn: Turn, passage: Passage) -> list[ReadingTopic]:
-        sources = [plugin.reading_topic for plugin in self.registry.plugins if plugin.reading_topic]
+        sources = [source for plugin in self.registry.plugins for source in plugin.reading_topics]
         return [topic for source in sources if (topic := await source(turn, passage))]

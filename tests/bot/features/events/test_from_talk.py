@@ -110,3 +110,18 @@ async def test_an_event_that_a_room_hears_again_in_other_words_has_only_those_wo
     assert await days(family) == ["12 Mar 15:00: Doctor (jonas; overheard)"]
     await family("/event move biopsy to 16:00", "jonas")
     assert "Biopsy" not in "".join(await family.agenda()) + (await family.in_room("/audit")).text
+
+
+async def test_what_a_second_person_says_of_an_event_makes_no_second_event(family_with_model, model):
+    family, vet = family_with_model, {"subject": "vet", "kind": "event", "communal": True}
+    days_only = vet | {"when": "2027-03-12", "details": details(title="Vet")}
+    learns(model, booked=days_only, Tierarzt=days_only | {"details": []}, sharp=vet | {"when": "2027-03-12T15:00"})
+    await overhear(family, "vet is booked for friday")
+    judges(model, "same", "booked")
+    await overhear(family, "Freitag ist Tierarzt", "helga")
+    assert await days(family) == ["12 Mar Vet (overheard)"]
+    judges(model, "refines", "booked")
+    await overhear(family, "the vet is at 3 sharp", "jonas")
+    assert await days(family) == ["12 Mar 15:00: Vet (overheard)"]
+    await family.in_room("/event cancel vet")
+    assert await family.agenda() == ["I know of nothing in that time."]

@@ -53,7 +53,7 @@ async def test_lines_are_dropped_in_words_and_a_like_title_only_makes_the_card_a
 
     await offline(as_forwarded("Pay £8 for the Ausflug by 26 March."), id="later")
     await offline(as_forwarded("The quiz is on 9 June."))
-    await offline("plan this", reply_to="later")
+    await offline("/plan", reply_to="later")
     await offline.press("Add all")
     assert list((await offline.press("Change that event")).reminders.values()) == [["2027-03-25T18:00"]]
 
