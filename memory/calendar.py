@@ -19,6 +19,7 @@ from pydantic import (
 from memory.text.periods import zone_of
 
 DAY = timedelta(days=1)
+LONGEST_EVENT = 3660 * DAY
 WEEKDAYS = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 UNKNOWN_TAKER, NO_TAKER = "?", "-"
 """Where a name is given for `takes`, these say that somebody must be found, and that nobody is needed."""
@@ -97,7 +98,7 @@ class CalendarEvent(BaseModel):
         # UNTIL is in UTC, where it may be the day before.
         untils = [min(date.fromisoformat(end[1]), date(9000, 1, 1)) + DAY for end in ends if end]
         last_start = max(map(as_datetime, (self.start, *self.added, *untils)))
-        own = last_start + min(self.length, datetime(9900, 1, 1) - last_start) - (DAY if self.all_day else timedelta())
+        own = last_start + min(self.length, LONGEST_EVENT) - (DAY if self.all_day else timedelta())
         return max([own.date().isoformat(), *(each.last_day for each in self.changed)])
 
     @property
@@ -154,6 +155,10 @@ def as_datetime(local: date) -> datetime:
     return local if isinstance(local, datetime) else datetime.combine(local, time.min)
 
 
+def day_of(local: date) -> date:
+    return as_datetime(local).date()
+
+
 def rule_fields(rule: str) -> dict[str, str]:
     pairs = (part.partition("=") for part in rule.strip().upper().removeprefix("RRULE:").split(";") if part)
     return {name: value for name, _, value in pairs}
@@ -183,6 +188,8 @@ def with_checked_rules(event: CalendarEvent) -> CalendarEvent:
     """Returns an event from outside, ready to expand. Raises `ValueError`, whose message names the cause."""
     if len(event.rules) > _MOST_RULES:
         raise ValueError(f"an event can have at most {_MOST_RULES} repeat rules")
+    if any(each.length > LONGEST_EVENT for each in (event, *event.changed)):
+        raise ValueError("an event can last at most ten years")
     changed = tuple(each.replace(rules=(), added=(), changed=()) for each in event.changed)
     return event.replace(rules=tuple(checked_rule(rule, event.start) for rule in event.rules), changed=changed)
 

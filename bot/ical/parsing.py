@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from bot.ical.editing import EventEdit, edited
 from bot.timeparse import Schedule, move_schedule, read_period, time_words
 from bot.timeparse.extraction import extract_time, parse_time_only
-from bot.timeparse.periods import duration, read_range, sides_of_range
+from bot.timeparse.periods import YEARS_AWAY, duration, read_range, sides_of_range
 from bot.timeparse.resolver import resolve
 from memory.calendar import DAY, CalendarEvent, rule_fields, rule_text
 from memory.text.terms import is_unspaced
@@ -32,6 +32,8 @@ def read_times(words: str, now: datetime, region: str | None, usual: datetime | 
         times = _start_and_end(words, now, region) or _with_length(words, now, region, usual)
         times = times or _one_start(words, now, region, usual)
     except (ValueError, OverflowError):  # The words hold a figure that no calendar has.
+        return None
+    if times and times.day and times.day.year - now.year > YEARS_AWAY:
         return None
     if times and all_day:
         return None if times.clock else times.model_copy(update={"all_day": True})

@@ -12,6 +12,8 @@ from bot.timeparse.resolver import matching_days
 from bot.timeparse.schedule import DAY
 from memory.text.time.parts import AHEAD, DATE, SHIFT, TIME, Parts
 
+YEARS_AWAY = 100  # A day further from today is a slip, and a series would take long to reach it.
+
 _COUNTED = re.compile(r"(?i)(?:(?:for|in|over) )?(?:the )?(?:(next|coming)|last|past) (?=\w+ \w)|过去|最近")
 _TO = re.compile(r"(?i) (?:to|until|till|through) |(?<!\d{4})(?<!\d{4}-\d\d)\s?[-–—]\s?|[到至]")
 _BARE_DAY = re.compile(r"(?i)(?:from )?(\d\d?)(?:st|nd|rd|th|[日号])?")
@@ -30,7 +32,8 @@ def read_period(words: str, now: datetime, *, region: str | None = None) -> tupl
             if parts.has(*SHIFT) and not parts.has(*DATE):
                 return now, now + duration(parts)
             days = _named_days(parts.replace(weekdays=(5, 6)) if re.search("weekend|周末", words) else parts, now)
-        return days and (_midnight(days[0], now), _midnight(days[1] + DAY, now))
+        is_near = days and all(abs(day.year - now.year) <= YEARS_AWAY for day in days)
+        return (_midnight(days[0], now), _midnight(days[1] + DAY, now)) if days and is_near else None
     except (ValueError, OverflowError):
         return None
 

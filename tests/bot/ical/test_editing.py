@@ -5,6 +5,7 @@ import pytest
 
 from bot.ical.editing import EditRefused, EventEdit, edited
 from bot.ical.expansion import occurrences
+from bot.ical.speakers_zone import in_one_zone
 from memory.calendar import CalendarEvent, checked_rule, repeating
 
 BERLIN, TODAY = ZoneInfo("Europe/Berlin"), date(2027, 3, 10)
@@ -35,6 +36,11 @@ def test_whole_days_are_the_same_days_in_every_zone(zone):
     assert after(event=bins, zone=ZoneInfo(zone)) == ["16 00:00", "30 00:00"]
 
 
+def april(day):
+    return date(2027, 4, day)
+
+
+FROM_APRIL = {"first_day": april(1), "last_day": date.max, "clock": time(17)}
 SWAP = {"first_day": march(22), "takes": "Sarah"}
 BREAK = {"first_day": march(27), "last_day": date(2027, 4, 3), "cancels": True}
 MOVE = {"first_day": march(15), "day": march(17), "clock": time(18)}
@@ -54,6 +60,10 @@ MOVE = {"first_day": march(15), "day": march(17), "clock": time(18)}
             [SWAP, {"first_day": march(23), "last_day": date.max, "rule": "FREQ=WEEKLY;BYDAY=WE", "clock": time(9)}],
             ["15 16:30 Jonas", "22 16:30 Sarah", "31 09:00 Jonas", "07 09:00 Jonas"],
         ),
+        ([FROM_APRIL, {"clock": time(8)}], ["15 08:00 Jonas", "22 08:00 Jonas", "29 08:00 Jonas", "05 08:00 Jonas"]),
+        ([FROM_APRIL, {"day": march(16)}], ["16 16:30 Jonas", "23 16:30 Jonas", "30 16:30 Jonas", "06 17:00 Jonas"]),
+        ([{"first_day": march(29), "day": april(2)}, FROM_APRIL], [*after()[:2], "02 16:30 Jonas", "05 17:00 Jonas"]),
+        ([{"first_day": april(5), "day": march(31)}, FROM_APRIL], [*after()[:3], "31 16:30 Jonas"]),
         ([BREAK, {"first_day": march(29), "clock": time(10)}], [*after()[:2], "29 10:00 Jonas", "05 16:30 Jonas"]),
     ],
 )
@@ -64,6 +74,29 @@ def test_exceptions_outlast_other_changes(edits, expected):
 def test_a_counted_series_keeps_its_end_when_it_moves():
     four = repeating(LESSON, "FREQ=WEEKLY;COUNT=4")
     assert after({"clock": time(9)}, event=four) == ["15 09:00 Jonas", "22 09:00 Jonas"]
+    assert after({"day": march(16)}, event=four) == ["16 16:30 Jonas", "23 16:30 Jonas"]
+    postponed = {"first_day": march(22), "day": april(6)}
+    assert after(postponed, {"clock": time(9)}, event=four) == ["15 09:00 Jonas", "06 16:30 Jonas"]
+
+
+def test_a_break_does_not_go_to_another_lesson_of_its_week():
+    twice, cancelled = repeating(LESSON, "FREQ=WEEKLY;BYDAY=MO,TH"), {"first_day": march(25), "cancels": True}
+    assert after(cancelled, {"rule": "FREQ=WEEKLY;BYDAY=MO"}, event=twice) == after()
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ({"rule": "FREQ=WEEKLY;BYDAY=WE", "clock": time(17), "day": march(10)}, ["10 17:00", "17 17:00"]),
+        ({"first_day": march(15), "clock": time(17)}, ["15 17:00", "22 08:30"]),
+        ({"clock": time(20)}, ["15 20:00", "22 20:00"]),
+        ({"first_day": march(15), "day": march(14)}, ["14 08:30", "22 08:30"]),
+    ],
+)
+def test_an_edit_means_the_days_and_times_of_its_speaker(edit, expected):
+    pacific = ZoneInfo("America/Los_Angeles")
+    moved = edited(*in_one_zone(PIANO, EventEdit(**edit), datetime(2027, 3, 10, 8, tzinfo=pacific)), TODAY)
+    assert [line[:8] for line in after(event=moved, zone=pacific)[:2]] == expected
 
 
 @pytest.mark.parametrize(
@@ -73,6 +106,9 @@ def test_a_counted_series_keeps_its_end_when_it_moves():
         (LESSON, {"first_day": march(16), "cancels": True}, "not_then"),
         (PIANO, {"first_day": march(15), "last_day": march(22), "day": march(16)}, "one_day_only"),
         (repeating(LESSON, "FREQ=WEEKLY;BYDAY=MO,TH"), {"day": march(16)}, "needs_repeat"),
+        (repeating(LESSON, "FREQ=WEEKLY;COUNT=4"), FROM_APRIL, "not_then"),
+        (PIANO.replace(skipped=(datetime(2027, 3, 22, 16, 30),)), SWAP, "not_then"),
+        (PIANO, {"length": timedelta(weeks=380_000)}, "lasts_too_long"),
         (PIANO, {"length": timedelta(0)}, "ends_first"),
         (PIANO, {"rule": "FREQ=SECONDLY"}, "bad_repeat"),
     ],
