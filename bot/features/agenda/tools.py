@@ -24,8 +24,7 @@ from bot.features.agenda import formatting
 from bot.features.agenda.digests import USUAL_DIGEST_TIME, DigestService
 from bot.features.agenda.service import AgendaService
 from bot.infra.i18n import shortened
-
-_YEARS = 1700, 2500
+from bot.timeparse.periods import YEARS_AWAY
 
 
 class ReadAgenda(ToolInput):
@@ -58,8 +57,9 @@ class AgendaTools:
 
     async def _read(self, call: ToolContext, given: ReadAgenda) -> ToolResult:
         turn, now = call.turn, call.turn.now
-        if not _YEARS[0] < given.first_day.year <= given.last_day.year < _YEARS[1] or given.last_day < given.first_day:
-            raise ToolFailed(Fault.LOGIC, "last_day is before first_day, or one of them is centuries away")
+        is_far = any(abs(day.year - now.year) > YEARS_AWAY for day in (given.first_day, given.last_day))
+        if is_far or given.last_day < given.first_day:
+            raise ToolFailed(Fault.LOGIC, "last_day is before first_day, or one of them is over a century away")
         start = now if given.first_day == now.date() else datetime.combine(given.first_day, time.min, now.tzinfo)
         end = datetime.combine(given.last_day, time.max, now.tzinfo)
         entries = await self.agenda.between(turn, start, end)

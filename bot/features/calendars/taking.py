@@ -87,7 +87,7 @@ class CalendarIntake:
             if new is None:
                 return EventSaved(None, None)
             return await self.events.add_from_calendar(turn, turn.room, new, _FROM_OUTSIDE)
-        if old.fact.is_own_word_against(turn.person.id) and not old.fact.may_be_common:
+        if old.is_anothers_own(turn.person.id):
             return EventRefused("anothers_own", old)
         return await self.events.replace(turn, old, new, _FROM_OUTSIDE)
 

@@ -53,6 +53,8 @@ class EventFollowers:
             "value": "",
             "wordings": {},
         }
+        # A room that heard the event in other words must not get these.
+        changes["rooms"] = tuple(room for room in old.rooms if room not in old.wordings)
         changes |= {"valid_from": now, "learned_at": now, "derived_from": (*old.derived_from, *revision.derived_from)}
         changes |= {"status": "current", "expires_at": old.expires_at and old.expires_at + (at - old.event_at)}
         local = at.astimezone(event.begins_at.tzinfo).replace(tzinfo=None)

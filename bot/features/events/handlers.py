@@ -1,5 +1,6 @@
 """/event and its buttons."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -93,7 +94,8 @@ class EventHandlers:
 
     async def _overview(self, turn: Turn) -> Reply:
         found = [each for each in await self.events.visible(turn, turn.now.date()) if each.fact.live]
-        coming = {at: first.start for at, each in enumerate(found) if (first := next_occurrence(each.event, turn.now))}
+        firsts = await asyncio.to_thread(lambda: [next_occurrence(each.event, turn.now) for each in found])
+        coming = {at: first.start for at, first in enumerate(firsts) if first}
         return formatting.overview(turn, [found[at] for at in sorted(coming, key=coming.__getitem__)])
 
     async def _add(self, turn: Turn, command: EventCommand) -> Callable[[EventOrigin], Awaitable[Reply]]:

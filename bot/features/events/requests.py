@@ -1,7 +1,8 @@
 """Turns what a person said into a new event or an edit, for the command, the tool, the page and overheard talk."""
 
+import asyncio
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 from bot.core import Room, Turn, UserContext
 from bot.core.services.events.models import EventOrigin, EventOutcome, EventRefused, StoredEvent
@@ -9,7 +10,7 @@ from bot.core.services.events.service import EventService
 from bot.core.services.people.directory import names_in
 from bot.features.events.models import EventRequest, EventWords
 from bot.ical.editing import EditRefused, EventEdit
-from bot.ical.expansion import next_occurrence, on_days
+from bot.ical.expansion import next_occurrence, occurrences
 from bot.ical.parsing import new_event, read_days, read_times
 from bot.timeparse.extraction import parse_time_only
 from memory.calendar import DAY, CalendarEvent, rule_fields
@@ -50,7 +51,8 @@ class EventRequests:
         found = look_up(title, coming, lambda each: [each.event.title, " ".join([each.event.title, *each.event.goes])])
         days = read_days(on, user.now, user.person.region) if on else None
         if days and days.first_day and days.first_day == days.last_day:
-            then = [each for each in found.exact if on_days(each.event, days.first_day, days.first_day)]
+            day = (start := datetime.combine(days.first_day, time.min, user.now.tzinfo)), start + DAY
+            then = [each for each in found.exact if await asyncio.to_thread(occurrences, each.event, *day)]
             found = replace(found, exact=then or found.exact)
         return replace(
             found, exact=[each for each in found.exact if user.room and each.room == user.room] or found.exact
@@ -77,15 +79,16 @@ class EventRequests:
         days = read_days(request.on, now, region) if request.on else EventEdit()
         if (days := days or await self._days_of(turn, request.on)) is None:
             return UnreadTime(request.on)
-        upcoming = next_occurrence(event, max(now, event.aware(days.first_day)) if days.first_day else now)
+        since = max(now, datetime.combine(days.first_day, time.min, now.tzinfo)) if days.first_day else now
+        upcoming = await asyncio.to_thread(next_occurrence, event, since)
         if request.covers == "next" and upcoming:
-            days = EventEdit(first_day=upcoming.day)
+            days = EventEdit(first_day=upcoming.start.date())
         usual = (upcoming.event if upcoming else event).begins_at.astimezone(now.tzinfo)
         times = _new_times(request.words.when, now, region, usual, days, event) if request.words.when else EventEdit()
         if times is None:
             return UnreadTime(request.words.when)
         if upcoming and event.repeats and times.moves and not (days.first_day or times.rule or request.covers):
-            return NeedsExtent(stored, request, upcoming.day)
+            return NeedsExtent(stored, request, upcoming.start.date())
         extent = {"first_day": days.first_day, "last_day": days.last_day, "cancels": request.cancels}
         return await self.events.edit(
             turn, stored, _with_words(turn, times, request.words).model_copy(update=extent), origin

@@ -72,7 +72,7 @@ class EventAgenda:
 
     async def warned_of(self, user: UserContext, stored: StoredEvent) -> list[AgendaEntry]:
         """Returns the occurrences of an event's next few weeks that have a warning."""
-        if (first := next_occurrence(stored.event, user.now)) is None:
+        if (first := await asyncio.to_thread(next_occurrence, stored.event, user.now)) is None:
             return []
         start = max(first.start - DAY, user.now)
         found = await self.events.visible(user, user.now.date(), (start + _CHECKED_AHEAD).date())

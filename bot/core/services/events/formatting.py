@@ -83,7 +83,7 @@ def refused(user: UserContext, refusal: EventRefused) -> Reply:
         f"events.{refusal.reason}",
         title=stored and stored.event.title,
         when=stored and when(user.t, stored.event, user.now.tzinfo),
-        name=stored and stored.fact.speaker,
+        name=stored and next(iter(stored.event.goes), stored.fact.speaker),
         cause=refusal.cause,
         limit={"too_long": LONGEST_WORDS, "too_many": f"{MOST_EVENTS:,}"}.get(refusal.reason, MOST_EXCEPTIONS),
     )

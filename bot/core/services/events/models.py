@@ -27,6 +27,15 @@ class StoredEvent:
         """It stays the same through every change."""
         return self.fact.id
 
+    @property
+    def owner(self) -> str | None:
+        """The person who told of it as their own appointment. It stays theirs when someone offers to take them."""
+        is_speakers = self.fact.is_personal and not self.fact.may_be_common
+        return self.fact.person if is_speakers else self.fact.details.get("owner")
+
+    def is_anothers_own(self, person: str) -> bool:
+        return self.owner not in (None, person)
+
 
 @dataclass(frozen=True)
 class EventOrigin:
@@ -35,6 +44,10 @@ class EventOrigin:
     entry: Entry | None = None  # This is the message that said them, in the turn's own place.
     derived_from: Sequence[str] = ()  # Erasing one of these, such as a document, erases the version.
     untrusted: bool = False  # They were not written by the person: they are a letter's, or another calendar's.
+
+    @property
+    def sources(self) -> list[str]:
+        return [*([self.entry.id] if self.entry else []), *self.derived_from]
 
 
 @dataclass(frozen=True)

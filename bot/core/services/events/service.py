@@ -1,11 +1,11 @@
 """Reads and changes events, for every feature that has to do with them."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date
 from functools import partial
-from zoneinfo import ZoneInfo
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Room
@@ -30,6 +30,7 @@ from bot.core.services.shared.models import Denial, ProposedChange
 from bot.core.turn import Turn
 from bot.ical.editing import EditRefused, EventEdit, edited
 from bot.ical.expansion import on_days
+from bot.ical.speakers_zone import in_one_zone
 from bot.infra.i18n import Translator
 from memory import Entity, Entry, Fact, NotFound, redact
 from memory.calendar import CalendarEvent
@@ -81,6 +82,8 @@ class EventService:
         """Adding the same event twice adds it once. If Kith had only overheard it, that confirms it."""
         known = await self.of_place(turn, room, min(turn.now, event.begins_at).date())
         if twin := next((each for each in known if each.fact.live and _is_twin(each.event, event)), None):
+            if twin.is_anothers_own(turn.person.id):
+                return EventSaved(twin, twin)
             completed = event.completed_by(twin.event)
             exceptions = {name: getattr(event, name) or getattr(twin.event, name) for name in ("skipped", "changed")}
             return await self.replace(turn, twin, completed.replace(**exceptions), origin)
@@ -89,7 +92,7 @@ class EventService:
         proposal = AddEvent(
             room=room.id if room else None,
             event=event,
-            derived_from=list(origin.derived_from),
+            derived_from=origin.sources,
             untrusted=origin.untrusted,
         )
         return await self._write(turn, None, event, room, origin, proposal)
@@ -108,14 +111,14 @@ class EventService:
     ) -> EventOutcome:
         """The edit's times are in the person's zone. An edit that changes nothing confirms an overheard event."""
         try:
-            new = edited(old.event, _in_zone_of(old.event, edit, turn), turn.now.date())
+            new = await asyncio.to_thread(lambda: edited(*in_one_zone(old.event, edit, turn.now), turn.now.date()))
         except EditRefused as refusal:
             return EventRefused(refusal.problem, old, str(refusal))
         # Anyone may offer to take someone, but what people say of their own days is theirs to change.
-        changes_more = edit.cancels or edit.moves or any((edit.title, edit.place, edit.goes))
-        if changes_more and old.fact.is_own_word_against(turn.person.id) and not old.fact.may_be_common:
+        changes_more = edit.cancels or edit.moves or {edit.title, edit.place, edit.goes} != {None}
+        if changes_more and old.is_anothers_own(turn.person.id):
             return EventRefused("anothers_own", old)
-        proposal = EditEvent(id=old.id, edit=edit, derived_from=list(origin.derived_from), untrusted=origin.untrusted)
+        proposal = EditEvent(id=old.id, edit=edit, derived_from=origin.sources, untrusted=origin.untrusted)
         return await self.replace(turn, old, new, origin, proposal)
 
     async def replace(
@@ -135,7 +138,9 @@ class EventService:
             )
             if new == old.event:
                 return EventSaved(old, old)
-            return await self._write(turn, old, new, old.room, origin, proposal)
+            # What someone adds in private to an appointment of their own is not for its room.
+            is_private = not turn.room and old.owner == turn.person.id and set(new.texts) - set(old.event.texts)
+            return await self._write(turn, old, new, None if is_private else old.room, origin, proposal)
         except NotFound:
             return EventRefused("gone")
 
@@ -209,6 +214,7 @@ class EventService:
             attribute=earlier.attribute if earlier and earlier.attribute else "event",
             is_entered=True,
             kind="event",
+            details={"owner": old.owner} if old and old.owner and room and not is_own else {},
             entities=tuple(Entity(name=name, kind="person") for name in dict.fromkeys(people)),
             communal=room is not None and not is_own,
             person=turn.person.id,
@@ -258,11 +264,3 @@ def _same_round(one: CalendarEvent, other: CalendarEvent) -> bool:
     earlier, later = sorted([one, other], key=lambda event: event.begins_at)
     day = later.begins_at.date()
     return bool(on_days(earlier.replace(skipped=(), changed=()), day, day))
-
-
-def _in_zone_of(event: CalendarEvent, edit: EventEdit, user: UserContext) -> EventEdit:
-    if edit.clock is None or event.zone == (zone := edit.zone or user.zone):
-        return edit
-    day = edit.day or edit.first_day or max(user.now, event.begins_at).date()
-    at = datetime.combine(day, edit.clock, ZoneInfo(zone)).astimezone(event.begins_at.tzinfo)
-    return edit.model_copy(update={"clock": at.time(), "day": edit.day and at.date()})

@@ -60,7 +60,7 @@ class AgendaRow:
     reminder: Reminder | None = None
     repeat: str = ""
     event: AgendaEntry | None = None
-    day: str = ""  # This is the ISO day of one of Kith's own events, in the event's zone.
+    day: str = ""  # Only Kith's own events can be changed, and so have this ISO day.
 
 
 @dataclass(frozen=True)
@@ -224,8 +224,7 @@ def _event_rows(
                 if event and event.repeats
                 else ""
             )
-            own_zone = event.begins_at.tzinfo if event and not entry.all_day else at.tzinfo
-            day = entry.start.astimezone(own_zone).date().isoformat() if event else ""
+            day = entry.start.astimezone(at.tzinfo).date().isoformat() if event else ""
             rows.append(AgendaRow(at if entry.all_day else entry.start.astimezone(at.tzinfo), None, repeat, entry, day))
         listed.add(entry.id)
     return rows

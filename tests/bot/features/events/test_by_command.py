@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 PIANO = "/event every Monday 16:30-17:15 Klavier für Anfänger; who: Lena; takes: Jonas; place: Musikschule"
 
 
@@ -120,6 +122,8 @@ async def test_what_cannot_be_read_or_is_unclear_changes_nothing(family):
         f"Friday 9:00 {'x' * 300}": "200 characters",
         "Friday 9:00 football; room: work": "Which room",
         "move dentist on Friday to sometime": "can't read “sometime”",
+        "cancel dentist Jonas on 8900-03-01": "Which one",
+        "tomorrow for 38000 weeks X": "ten years",
         "cancel dentist": "Which one",
         "cancel dentsit Jonas": "Which one",
         "cancel dentist Jonas on Friday": "doesn't take place then",
@@ -167,9 +171,13 @@ async def test_a_reminder_that_hangs_on_a_series_follows_each_change_to_it(famil
     assert "Shall I" in (await family.in_room("/event cancel klavier")).text
 
 
-async def test_an_event_outlives_the_erasure_of_someone_who_changed_it(family, everything_stored):
+@pytest.mark.parametrize("moderate", ["on", "off"])
+async def test_an_event_outlives_the_erasure_of_someone_who_changed_it(family, everything_stored, moderate):
+    await family.in_room(f"/moderate {moderate}")
     await family.in_room(PIANO)
     await family.in_room("/event change klavier on 15 March; place: bei Großtante Özlem", "helga")
+    if moderate == "on":
+        await family.press("Apply", "sarah")
     await family.in_room("/event cancel klavier on 22 March")
     assert "zlem" in await everything_stored()
     await family("/forget everything", "helga")

@@ -1,3 +1,8 @@
+from datetime import timedelta
+
+from bot.core.services.shared.followers import FollowerReach, ThingRevision
+from bot.core.turn_factory import TurnFactory
+from bot.features.events.followers import EventFollowers
 from tests.stand_ins.model import call
 from tests.talking import judges, learns, tracks_once
 
@@ -97,7 +102,11 @@ async def test_anyone_may_take_someone_to_their_own_appointment_but_only_they_mo
     await overhear(family, "Ich habe morgen um 10 Physio", "helga")
     assert "only helga can move or cancel it" in (await family.in_room("/event cancel physio")).text
     await family.in_room("/event change physio; takes: me")
+    await family.in_room("/event tomorrow 10:00-19:00 Physio; place: Pub", "jonas")
+    assert "only helga can move or cancel it" in (await family.in_room("/event move physio to 12:00")).text
     assert await days(family) == ["11 Mar 10:00: Physio (helga; taken by sarah)"]
+    assert "Onkologie" in (await family("/event change physio; place: Onkologie", "helga")).text
+    assert "Onkologie" not in "".join(await family.agenda()) + (await family.in_room("/audit")).text
 
 
 async def test_an_event_that_a_room_hears_again_in_other_words_has_only_those_words_there(family_with_model, model):
@@ -108,7 +117,11 @@ async def test_an_event_that_a_room_hears_again_in_other_words_has_only_those_wo
     judges(model, "same", "biopsy")
     await overhear(family, "I am at the doctor on friday at 3", "jonas")
     assert await days(family) == ["12 Mar 15:00: Doctor (jonas; overheard)"]
-    await family("/event move biopsy to 16:00", "jonas")
+    followers, jonas = family.kith.get(EventFollowers), await family.context("jonas")
+    [biopsy] = await followers.within(jonas, FollowerReach([jonas.person.id], [], None))
+    later = ThingRevision(at=biopsy.at + timedelta(hours=1))
+    await family.kith.get(TurnFactory).run(jonas, lambda turn: followers.revise(turn, biopsy, later, None))
+    assert "17:00" in (await family("/event move biopsy to an hour later", "jonas")).text
     assert "Biopsy" not in "".join(await family.agenda()) + (await family.in_room("/audit")).text
 
 
