@@ -27,7 +27,7 @@ def has_said(talk, words):
     return any(words in text for text in talk.unreported)
 
 
-async def test_a_plain_message_takes_45_calls_with_its_sending_and_learning(talk, model, calls, monkeypatch):
+async def test_a_plain_message_takes_46_calls_with_its_sending_and_learning(talk, model, calls, monkeypatch):
     monkeypatch.setattr("bot.runtime.overtaking._SLOW_SECONDS", 5)
     monkeypatch.setattr("bot.infra.models.spending._FRESH_SECONDS", 3600)
     await talk("I went to the park with my dog.")
