@@ -62,7 +62,8 @@ def news_in(new: Fact, old: Fact | None) -> str:
     if not (old and old.is_entered and new.is_entered):
         return new.text
     known = old.text.split("; ")
-    return "; ".join(part for part in new.text.split("; ") if part not in known) or new.text
+    news = "; ".join(part for part in new.text.split("; ") if part not in known) or new.text
+    return news.removeprefix(f"{old.calendar_event.title}: ") if old.calendar_event else news
 
 
 def version_line(user: UserContext, fact: Fact) -> Markup:

@@ -89,7 +89,7 @@ class AgendaEntry:
     kind: Literal["event", "reminder", "commitment", "occasion", "notice"] = "event"
     caveat: str = ""  # This tells a reader why the entry may not be true.
     routine: str = ""  # These words give its repeat. The agenda folds such entries of one `id` into a line.
-    timed_by: str | None = None  # It is a reminder of the event with this id.
+    timed_by: str | None = None  # If an event has this id, this is a reminder of it.
     people: Sequence[str] = ()  # These are the names of those who go.
     keeps_busy: bool = True
     taker: str = ""  # This person takes the others.

@@ -43,7 +43,7 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         room=room,
         sources=fact.message_ids[-5:],
         status=fact.status,
-        entries=[source.entry for source in fact.sources],
+        entries=[] if _is_earlier_series(fact) else [source.entry for source in fact.sources],
         topic=topic_of(fact),
         **listed_entities(fact),
         communal=fact.communal,
@@ -58,6 +58,11 @@ def fact_listing(fact: Fact, room: str | None) -> SearchDocument:
         contradicts=fact.contradicts,
         is_doubtful=fact.doubted_by is not None,
     )
+
+
+def _is_earlier_series(fact: Fact) -> bool:
+    """Each exception makes a new version of a series, which must not mark the talk of the others as outdated."""
+    return fact.status == "replaced" and fact.calendar_event is not None and fact.calendar_event.repeats
 
 
 def reference(fact: Fact) -> Document:

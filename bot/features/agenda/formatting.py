@@ -69,12 +69,13 @@ def _sections(user: UserContext, entries: Sequence[AgendaEntry]) -> tuple[list[A
     """Returns the entries of the days, and the routines. A reminder of a listed event becomes a note on it."""
     listed = [entry for entry in with_routines_folded(entries) if entry.id not in (BEHIND, SERIES_CUT)]
     for reminder in [entry for entry in listed if entry.timed_by and not (entry.caveat or entry.routine)]:
-        day = _day(user, reminder.start)
+        day, clock = _day(user, reminder.start), f"{reminder.start.astimezone(user.now.tzinfo):%R}"
         events = (
-            at for at, each in enumerate(listed) if each.id == reminder.timed_by and _day(user, each.start) == day
+            at for at, each in enumerate(listed) if each.id == reminder.timed_by and _day(user, each.start) >= day
         )
         if (at := next(events, None)) is not None and _adds_no_words(reminder, event := listed[at]):
-            note = plain(user.t("agenda.reminded", time=f"{reminder.start.astimezone(user.now.tzinfo):%R}"))
+            when = clock if _day(user, event.start) == day else f"{_day_words(user, day)} {clock}"
+            note = plain(user.t("agenda.reminded", time=when))
             listed[at] = replace(event, caveat="; ".join(filter(None, [event.caveat, note])))
             listed.remove(reminder)
     return [entry for entry in listed if not entry.routine], [entry for entry in listed if entry.routine]
@@ -82,8 +83,11 @@ def _sections(user: UserContext, entries: Sequence[AgendaEntry]) -> tuple[list[A
 
 def _adds_no_words(reminder: AgendaEntry, event: AgendaEntry) -> bool:
     """A reminder such as "take the referral letter" must stay a line of its own."""
-    words = reminder.text.partition(" (")[0] if reminder.text.startswith(f"{event.text} (") else reminder.text
-    return set(terms(words)) <= set(terms(f"{event.text} {event.place}"))
+    # Kith words an alarm as "Dentist (in 30 minutes)", and a deadline as "Due tomorrow: Return the form".
+    is_kiths = reminder.text.startswith(f"{event.text} (") or reminder.text.endswith(
+        (f": {event.text}", f"：{event.text}")
+    )
+    return is_kiths or set(terms(reminder.text)) <= set(terms(f"{event.text} {event.place}"))
 
 
 def _notices(entries: Sequence[AgendaEntry]) -> list[str]:

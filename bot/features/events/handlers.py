@@ -25,6 +25,7 @@ from bot.features.events.commands import (
     titles_and_times,
 )
 from bot.features.events.models import ChooseEvent, EventRequest
+from bot.features.events.notifications import TakerNotices
 from bot.features.events.requests import EventRequests, RequestOutcome
 from bot.ical.expansion import next_occurrence
 from bot.ical.parsing import read_days, read_times, split_times
@@ -42,6 +43,7 @@ class EventHandlers:
     reading: ReadingService
     membership: MembershipService
     visibility: VisibilityService
+    takers: TakerNotices
 
     async def command(self, turn: Turn, arguments: str) -> None:
         if len(arguments) > _LONGEST_COMMAND:
@@ -62,14 +64,14 @@ class EventHandlers:
         turn = replace(turn, asked_at=datetime.fromisoformat(choice.said_at))
         stored, origin = await self.events.get(turn, choice.id), EventOrigin(derived_from=choice.derived_from)
         result = await self.requests.change(turn, stored, choice.request, origin) if stored else EventRefused("gone")
-        say(turn, await self.reply(turn, result))
+        say(turn, await self.conclude(turn, result))
 
     async def add_requested(self, turn: Turn, request: AddEvent) -> None:
         room = next((room for room in await self.visibility.rooms(turn) if room.id == request.room), None)
         if request.room and room is None:
             return say(turn, turn.t("shared.left_room"))
         origin = EventOrigin(None, request.derived_from, request.untrusted)
-        return say(turn, await self.reply(turn, await self.events.add(turn, room, request.event, origin)))
+        return say(turn, await self.conclude(turn, await self.events.add(turn, room, request.event, origin)))
 
     async def edit_requested(self, turn: Turn, request: EditEvent) -> None:
         stored, origin = (
@@ -77,10 +79,13 @@ class EventHandlers:
             EventOrigin(None, request.derived_from, request.untrusted),
         )
         result = await self.events.edit(turn, stored, request.edit, origin) if stored else EventRefused("gone")
-        say(turn, await self.reply(turn, result))
+        say(turn, await self.conclude(turn, result))
 
-    async def reply(self, turn: Turn, result: RequestOutcome) -> Reply:
+    async def conclude(self, turn: Turn, result: RequestOutcome) -> Reply:
+        """Tells whoever drives of a change that they have not seen, and returns the answer for the person."""
         saved = result.new if isinstance(result, EventSaved) else None
+        if isinstance(result, EventSaved):
+            await self.takers.tell(turn, result)
         return formatting.outcome(turn, result, await self.agenda.warned_of(turn, saved) if saved else ())
 
     async def calendar_named(self, turn: Turn, name: str) -> Room | None:
@@ -110,7 +115,8 @@ class EventHandlers:
             if split is None:
                 return Reply(turn.t("events.no_time_and_title"))
             words = command.words.model_copy(update={"title": split[1]})
-            return await self.reply(turn, await self.requests.add(turn, room, words, origin, split[0]))
+            words = await self.requests.with_taker_wanted(turn, words, split[0])
+            return await self.conclude(turn, await self.requests.add(turn, room, words, origin, split[0]))
 
         return add
 
@@ -134,6 +140,6 @@ class EventHandlers:
                 return Reply(turn.t("events.how"))
             if found.only is None:
                 return formatting.which_event(turn, title, found.candidates, request)
-            return await self.reply(turn, await self.requests.change(turn, found.only, request, origin))
+            return await self.conclude(turn, await self.requests.change(turn, found.only, request, origin))
 
         return change

@@ -7,13 +7,14 @@ from datetime import date, datetime, time
 from bot.core import Room, Turn, UserContext
 from bot.core.services.events.models import EventOrigin, EventOutcome, EventRefused, StoredEvent
 from bot.core.services.events.service import EventService
-from bot.core.services.people.directory import names_in
+from bot.core.services.people.directory import PeopleDirectory, names_in
+from bot.core.services.people.names import people_named
 from bot.features.events.models import EventRequest, EventWords
 from bot.ical.editing import EditRefused, EventEdit
 from bot.ical.expansion import next_occurrence, occurrences
 from bot.ical.parsing import new_event, read_days, read_times
 from bot.timeparse.extraction import parse_time_only
-from memory.calendar import DAY, CalendarEvent, rule_fields
+from memory.calendar import DAY, UNKNOWN_TAKER, CalendarEvent, rule_fields
 from memory.text.lookup import LookupResult, look_up
 from memory.text.normalization import fold
 from memory.text.time.parts import DATE
@@ -43,6 +44,7 @@ class EventRequests:
     """Call `add` and `change` in a transaction."""
 
     events: EventService
+    directory: PeopleDirectory
 
     async def find(self, user: UserContext, title: str, on: str = "") -> LookupResult[StoredEvent]:
         """Returns the coming events that a title may mean. A day, and then this place, choose among namesakes."""
@@ -93,6 +95,17 @@ class EventRequests:
         return await self.events.edit(
             turn, stored, _with_words(turn, times, request.words).model_copy(update=extent), origin
         )
+
+    async def with_taker_wanted(self, turn: Turn, words: EventWords, times: EventEdit | None) -> EventWords:
+        """With no model to tell, someone who is taken to other events and is not in the chat counts as a child."""
+        if words.takes is not None or not (words.goes and times and times.clock):
+            return words
+        events = await self.events.visible(turn, turn.now.date())
+        taken = {fold(name) for each in events if each.event.takes for name in each.event.goes}
+        members = await self.directory.all_members({each.room.id: each.room for each in events if each.room}.values())
+        going = names_in(words.goes)
+        are_children = all(fold(name) in taken and not people_named(name, [turn.person, *members]) for name in going)
+        return words.model_copy(update={"takes": UNKNOWN_TAKER}) if going and are_children else words
 
     async def _days_of(self, user: UserContext, title: str) -> EventEdit | None:
         """Another event, such as a holiday, can stand for its days."""

@@ -8,6 +8,7 @@ from functools import partial
 from pydantic import BaseModel
 
 from bot.core import PersonRepository, Turn, say
+from bot.core.services.events.agenda import EventAgenda
 from bot.core.services.events.formatting import as_statement
 from bot.core.services.events.models import EventOrigin, EventSaved, StoredEvent
 from bot.core.services.events.service import EventService, stored_event
@@ -47,6 +48,7 @@ class EventNews(BaseModel):
 class EventTalk:
     events: EventService
     requests: EventRequests
+    agenda: EventAgenda
     people: PersonRepository
     memory: Memory
 
@@ -102,10 +104,12 @@ class EventTalk:
         covers = "all" if is_all or not stored.event.repeats else None if news.on else "next"
         on = news.on if covers is None else ""
         request = EventRequest.model_validate({"cancels": news.cancelled, "on": on, "covers": covers, "words": words})
+        turn = replace(turn, cause="request", own_step=f"{entry.id}/{stored.id}")  # So the speaker can undo it.
         result = await self.requests.change(turn, stored, request, EventOrigin(entry))
+        saved = result.new if isinstance(result, EventSaved) else None
         if not (isinstance(result, EventSaved) and result.is_unchanged):
             private = turn.in_private_chat()
-            reply = formatting.outcome(private, result)
+            reply = formatting.outcome(private, result, await self.agenda.warned_of(turn, saved) if saved else ())
             text = paragraphs(private.t("events.heard", title=stored.event.title), reply.text)
             say(private, replace(reply, text=text, derived_from=[stored.id, *reply.derived_from]))
 

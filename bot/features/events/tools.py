@@ -74,6 +74,6 @@ class EventTools:
             )
             if isinstance(result, UnreadTime):
                 raise ToolFailed(Fault.LOGIC, f'"{result.words}" is missing, past or unclear. {_HOW}')
-            return call.show(await self.handlers.reply(turn, result))
+            return call.show(await self.handlers.conclude(turn, result))
 
         return await call.commit(change)

@@ -89,7 +89,7 @@ class ReminderListing:
                     is_outside_text=is_outside_text,
                     caveat=caveats.get(reminder.id, ""),
                     routine=routine,
-                    timed_by=reminder.anchor.fact if reminder.anchor else None,
+                    timed_by=reminder.anchor.fact if reminder.anchor else next(iter(reminder.derived_from), None),
                 )
                 for at, text in rows
             ]

@@ -54,7 +54,7 @@ class SetReminder(ToolInput):
     )
     who: str = Field("me", description='"me", "room", "Tom, my wife", or a room\'s name')
     in_turn: bool = False
-    tell_me_by: str = Field("", description='If undone, tell: "me by 20:00", "me, Tom by soon"')
+    tell_me_by: str = Field("", description='If undone, tell: "me, Tom by 9:30" (later doses too)')
     breaks: list[tuple[date, date]] = Field([], description="First and last day of each pause in a repeat")
     task: bool = Field(False, description="`what` is for you to carry out then")
 

@@ -19,7 +19,7 @@ async def test_digests_of_people_and_rooms_hold_the_rooms_events_and_keep_a_surp
         await home("/digest 7:30", name)
     sent = {(each["user"], each["room"]): each["text"] for each in (await home.wait(hours=18))["sent"]}
     assert sent["Tom", "family"] == "Today:\n\n• 10:00: Boiler repair (Sarah; overheard)"
-    assert sent["Tom", None] == "Today:\n\n• 10:00: Boiler repair (Sarah, family; overheard)"
+    assert sent["Tom", None] == "Today:\n\n• 10:00: Boiler repair (Sarah, in family; overheard)"
     assert sent["Sarah", None].endswith("• 19:00: Surprise party for Tom")
     home.left.add("Tom")
     assert "Boiler" not in (await home("/agenda", "Tom")).text

@@ -75,8 +75,7 @@ class EventAgenda:
         if (first := await asyncio.to_thread(next_occurrence, stored.event, user.now)) is None:
             return []
         start = max(first.start - DAY, user.now)
-        found = await self.events.visible(user, user.now.date(), (start + _CHECKED_AHEAD).date())
-        # Other weeks are read too, since they show who is usually taken.
+        found = await self.events.visible(user, start.date(), (start + _CHECKED_AHEAD).date())
         entries = await asyncio.to_thread(_entries, user, found, set(), start, start + _CHECKED_AHEAD)
         return [entry for entry in await self.with_warnings(user, entries) if entry.id == stored.id and entry.warnings]
 
@@ -95,7 +94,7 @@ def _entries(
 
 def _entry(user: UserContext, stored: StoredEvent, occurrence: Occurrence, *, is_in_doubt: bool) -> AgendaEntry:
     fact, event = stored.fact, occurrence.event
-    room = stored.room.title if stored.room and stored.room != user.room else ""
+    room = plain_text(user.t("events.in", room=stored.room.title)) if stored.room and stored.room != user.room else ""
     is_speakers = fact.is_personal and not (fact.may_be_common and fact.rooms)
     is_nobodys = stored.room is None and not concerned_name(fact)
     people = event.goes or [fact.speaker if is_speakers or is_nobodys else concerned_name(fact)]

@@ -39,14 +39,10 @@ def with_warnings(
             for one, other in ((later, earlier), (earlier, later)):
                 clock, title = f"{other.start.astimezone(user.now.tzinfo):%R}", entries[other.position].text
                 warnings[one.position].append(user.t("events.clash", name=one.name, title=title, time=clock))
-    # Someone who is taken to other events, and does not chat here, is probably a child.
-    taken = {identity(name) for at, entry in timed.items() if entry.taker for name in goers[at]}
-    children = taken - set(map(identity, members))
     for at, entry in enumerate(entries):
-        going = goers.get(at, entry.people)
-        is_likely = at in timed and entry.needs_taking is None and going and set(map(identity, going)) <= children
-        if not entry.taker and (entry.needs_taking or is_likely):
-            warnings[at].append(user.t("events.needs_taker" if going else "events.no_taker", names=", ".join(going)))
+        if entry.needs_taking and not entry.taker:
+            going = ", ".join(goers.get(at, entry.people))
+            warnings[at].append(user.t("events.needs_taker" if going else "events.no_taker", names=going))
     return [
         replace(entry, warnings=[*dict.fromkeys(map(plain_text, warnings[at]))]) if at in warnings else entry
         for at, entry in enumerate(entries)

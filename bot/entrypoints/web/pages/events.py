@@ -39,7 +39,7 @@ async def add(
     async def add_event(turn: Turn) -> tuple[bool, Reply]:
         origin = EventOrigin(await log_request(turn, ", ".join(filter(None, [when, title, goes, takes, place]))))
         result = await visit.get(EventRequests).add(turn, rooms.get(room), words, origin)
-        return isinstance(result, UnreadTime | EventRefused), await visit.get(EventHandlers).reply(turn, result)
+        return isinstance(result, UnreadTime | EventRefused), await visit.get(EventHandlers).conclude(turn, result)
 
     has_failed, reply = await visit.run(add_event)
     if has_failed:  # The form keeps what was typed.
@@ -72,7 +72,7 @@ async def change(
     async def change_event(turn: Turn) -> Reply:
         said = ", ".join(filter(None, [when, *parts.values()]))
         origin = EventOrigin(await log_request(turn, said) if said and not cancel else None)
-        return await visit.get(EventHandlers).reply(
+        return await visit.get(EventHandlers).conclude(
             turn, await visit.get(EventRequests).change(turn, stored, request, origin)
         )
 

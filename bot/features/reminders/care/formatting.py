@@ -54,10 +54,9 @@ def dose_line(user: UserContext, each: RoutineDose, name: str | None = None) -> 
 
 
 def settled(user: UserContext, result: DoseSettled) -> Reply:
+    """It names no next time, since the same medicine may have another reminder that comes sooner."""
     reminder, state = result.reminder, result.dose.outcome or "open"
     text = user.t(f"care.{'already' if result.was_already else 'now'}_{state}", dose=dose_line(user, result))
-    if reminder.next_at and reminder.schedule.repeats and result.dose.outcome and not result.was_already:
-        text = user.t("care.with_next", text=text, when=user.moment(reminder.next_at))
     return Reply(text, reminder.sources, untrusted=reminder.is_outside_text_for(user.person.id))
 
 

@@ -23,8 +23,8 @@ async def test_a_series_is_added_swapped_and_cancelled_on_the_page_and_reaches_t
     calendar = recurring_ical_events.of(Calendar.from_ical(await program.text(feed)))
     march = calendar.between(datetime(2027, 3, 1, tzinfo=UTC), datetime(2027, 4, 1, tzinfo=UTC))
     assert sorted((f"{each.start:%d %R}", each["DESCRIPTION"]) for each in march) == [
-        ("15 17:00", "Lena, family\ntaken by bo"),
-        ("29 16:30", "Lena, family\ntaken by ana"),
+        ("15 17:00", "Lena, in family\ntaken by bo"),
+        ("29 16:30", "Lena, in family\ntaken by ana"),
     ]
     assert "17:00–17:30: <b>Flöte</b> (Lena; taken by bo)" in (await web.talk("/agenda", "bo", room="family")).text
 

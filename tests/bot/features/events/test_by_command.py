@@ -32,7 +32,7 @@ async def test_a_series_is_added_swapped_moved_and_cancelled_and_each_step_can_b
     assert await family.agenda() == ["I know of nothing in that time."]
     await family.press("Undo", "sarah")
     assert await family.agenda() == both
-    assert "(Lena, family; taken by Jonas" in (await family.agenda("16 March", "helga", None))[1]
+    assert "(Lena, in family; taken by Jonas" in (await family.agenda("16 March", "helga", None))[1]
     assert "every Monday at 16:30" in (await family("/recall Klavier", "jonas")).text
 
 
@@ -90,6 +90,9 @@ async def test_a_private_event_shows_in_no_room_and_a_rooms_is_changed_from_priv
     assert await family.agenda(user="jonas") == ["Fri 12 Mar", "• 15:00: Einkauf (jonas)"]
     assert "no coming event" in (await family.in_room("/event cancel Therapie", "jonas")).text
     assert "Therapie" not in (await family.in_room("/event", "jonas")).text
+    asked = await family("/event change Einkauf; takes: sarah", "jonas")
+    assert [each["user"] for each in asked["sent"] if "as a driver" in each["text"]] == ["sarah"]
+    await family("/undo", "jonas")
     await family("/event move Einkauf to Saturday", "helga")
     assert await family.agenda() == ["Sat 13 Mar", "• 15:00: Einkauf (jonas)"]
     await family.invite_everyone()
@@ -165,7 +168,7 @@ async def test_a_reminder_that_hangs_on_a_series_follows_each_change_to_it(famil
     await family.in_room("/event move Zahnarzt on Friday to 16:00")
     assert await family.agenda("Friday", "jonas", None) == [
         "Fri 12 Mar",
-        "• 16:00: Zahnarzt (family; reminder at 14:00)",
+        "• 16:00: Zahnarzt (in family; reminder 14:00)",
     ]
     assert "pack the music" in (await family.wait("jonas", days=5, hours=2)).text
     assert "Shall I" in (await family.in_room("/event cancel klavier")).text

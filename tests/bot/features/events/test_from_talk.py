@@ -45,7 +45,11 @@ async def test_an_overheard_series_reaches_the_agenda_and_news_of_one_time_chang
     assert "EVENTS" not in model.asked("extract")[-1].last
 
     changes(model, on="2027-03-22", takes="Helga")
-    await overhear(family, "I will drive her on the 22nd", "helga")
+    await family.in_room("/event 22 March 16:30 Chor; who: helga")
+    heard = await family.in_room("I will drive her on the 22nd", "helga", addressed=False)
+    [told] = [each for each in heard["sent"] if each["user"] == "helga"]
+    assert "also has “Chor”" in told["text"] and (told["room"], told["buttons"]) == (None, ["Undo"])
+    await family.in_room("/event cancel Chor")
     assert "Piano: every Monday at 16:30" in model.asked("extract")[-1].last
 
     # A judge that takes one cancelled lesson for the end of them all is overruled.
@@ -56,6 +60,8 @@ async def test_an_overheard_series_reaches_the_agenda_and_news_of_one_time_chang
         "15 Mar 16:30: Piano (Lena; taken by Jonas)",
         "22 Mar 16:30: Piano (Lena; taken by Helga)",
     ]
+
+    assert "no longer true" not in (await family.in_room("/recall drive her on the 22nd")).text
 
     # Saying it again loses no exception.
     judges(model, "replaces", "Piano")

@@ -41,7 +41,9 @@ async def test_a_disputed_appointment_is_marked_and_stays_its_patients(family, m
     assert "Dentist visit (disputed; overheard)" in [event.title for event in in_feed.values()]
 
     await talk.press("Tom is right", "Sarah")
-    assert (await talk("/agenda", "Sarah")).text == "Mon 15 Mar\n\n• 11:00: Dentist visit (yours, told by Tom, family)"
+    assert (
+        await talk("/agenda", "Sarah")
+    ).text == "Mon 15 Mar\n\n• 11:00: Dentist visit (yours, told by Tom, in family)"
     assert (await talk("/agenda", "Tom")).text == "Mon 15 Mar\n\n• 11:00: Dentist visit (Sarah)"
 
 

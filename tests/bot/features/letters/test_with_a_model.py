@@ -66,7 +66,7 @@ async def test_a_letter_gives_one_card_that_anyone_adds_once_and_a_later_one_mov
     assert (report.text.count("Added."), report.text.count("has been used")) == (3, 1)
     assert "Lena also has “Dentist” at 10:00" in report.text
     assert report.reminders == {"Due tomorrow: Pay for the zoo (£12.50)": ["2027-03-18T18:00"]}
-    assert "Pay for the zoo" in (await talk("/agenda 19 March", "sarah", room="family")).text
+    assert (await talk("/agenda 18 to 19 March", "sarah", room="family")).text.count("Pay for the zoo") == 1
     planned = await events(talk, room="family")
 
     reads(model, SPORTS | {"event": "Sports", "title": "Games"}, PAY, SWIM | {"event": "Swimming"})

@@ -34,7 +34,7 @@ async def test_an_imported_event_is_changed_cancelled_and_never_doubled(offline,
     assert "Nothing new" in (await send(vet())).text
     assert "shall i" not in (await send(vet(day="10"))).text.lower()
     assert await stored(offline) == {id: "Tierärztin 10 15:00"}
-    assert (await offline("/agenda 10 April")).text.endswith("• 15:00: Tierärztin (reminder at 15:00)")
+    assert (await offline("/agenda 10 April")).text.endswith("• 15:00: Tierärztin (reminder 15:00)")
     assert (await offline("/event move Tierärztin to 17:00")).reminders == {"Tierärztin": ["2027-04-10T17:00"]}
     assert "Shall I" in (await send(vet("STATUS:CANCELLED"))).text
     assert await stored(offline) == {}
