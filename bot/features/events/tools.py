@@ -13,7 +13,7 @@ from bot.features.events.handlers import EventHandlers
 from bot.features.events.models import EventRequest, EventWords
 from bot.features.events.requests import EventRequests, RequestOutcome, UnreadTime
 
-_BRIEF = 'calendar; times in English. on: which day(s) of a repeat. takes: who drives, "?" if a child needs someone'
+_BRIEF = "calendar; times in English. on: which days of a repeat. takes: driver, or ? if a child needs one"
 _HOW = 'Write times in English, as "18 March 15:00-16:00", "every Monday 16:30", "12 to 14 April" or "from 5 April"'
 
 

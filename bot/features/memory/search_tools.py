@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Tool, ToolContext, ToolInput, tool
+from bot.core import Permission, Tool, ToolContext, ToolInput, tool, tool_on_request
 from bot.core.formatting import excerpt_notes, focused, item_note
 from bot.core.services.origins import OriginService
 from bot.core.services.people.visibility import VisibilityService
@@ -52,7 +52,7 @@ class MemorySearchTools:
     def all(self) -> list[Tool]:
         return [
             tool("search_memory", SearchMemory, self._search, Permission.READ, seconds=120, characters=12_000),
-            tool("memory_graph", MemoryGraph, self._graph, Permission.READ, seconds=300, brief=""),
+            tool_on_request("memory_graph", MemoryGraph, self._graph, Permission.READ, seconds=300),
         ]
 
     async def _search(self, call: ToolContext, given: SearchMemory) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool, tool_on_request
+from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
 from bot.features.persona.formatting import trait_set
 from bot.features.persona.service import PersonaService
 
@@ -25,7 +25,7 @@ class PersonaTools:
 
     def all(self) -> list[Tool]:
         return [
-            tool("change_persona", ChangePersona, self._change, Permission.CHANGE, brief="yours"),
+            tool_on_request("change_persona", ChangePersona, self._change, Permission.CHANGE),
             tool_on_request("reset_persona", ResetPersona, self._reset, Permission.CHANGE),
         ]
 

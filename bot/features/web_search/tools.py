@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 from yarl import URL
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, UserContext, tool
+from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, UserContext, tool, tool_on_request
 from bot.core.tools import records_in_parts
 from bot.features.web_search.service import MOST_EVENTS, events_in, readable
 from bot.infra.http import FetchFailed, HttpResponse, fetch
@@ -106,14 +106,13 @@ async def _fetch(
 
 
 _READ_PAGE = tool("read_page", ReadPage, _read_page, Permission.FETCH, untrusted=True, address="url", brief="")
-_READ_CALENDAR = tool(
+_READ_CALENDAR = tool_on_request(
     "read_calendar",
     ReadCalendar,
     _read_calendar,
     Permission.FETCH,
     untrusted=True,
     address="url",
-    brief="an ICS feed",
 )
 # A search goes only to the service that the owner chose, so a page cannot use it to send anything to itself.
 _SEARCH = tool(
