@@ -43,10 +43,13 @@ def read_carers(text: str) -> CarerWords:
     return CarerWords(text[: report.start()], _who(report), read_clock(deadline) if deadline else None)
 
 
-def read_told_by(words: str) -> tuple[str, time | None]:
-    """Reads a model's "me, Jonas by 9:00", or a time alone. Returns the names, if any, and the time."""
+def read_told_by(words: str) -> tuple[str, time | None] | None:
+    """Reads a model's "me, Jonas by 9:00", or either part alone. Returns None if what follows "by" is no time."""
     found = _TOLD_BY.fullmatch(words.strip())
-    return (found["who"], read_clock(found["by"])) if found else ("", read_clock(words.removeprefix("by ")))
+    who, by = (found["who"], found["by"]) if found else ("", words.strip().removeprefix("by "))
+    if (clock := read_clock(by)) or by in ("", "soon"):
+        return who, clock
+    return None if found else (by, None)
 
 
 def _who(report: re.Match[str]) -> str:

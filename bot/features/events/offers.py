@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.core import Choice, UserContext
 from bot.core.events import FactChanged
+from bot.core.services.events.agenda import EventAgenda
 from bot.core.services.events.models import EditEvent
 from bot.core.services.events.service import EventService, stored_event
 from bot.core.services.offers.models import OfferDraft
@@ -18,6 +19,7 @@ from memory.memory import Memory
 @dataclass
 class EventOffers:
     events: EventService
+    agenda: EventAgenda
     offers: OfferService
     memory: Memory
 
@@ -31,13 +33,18 @@ class EventOffers:
         said = await self.memory.log.of_ids(turn.scope, [source.entry for source in fact.sources[-1:]])
         for entry in await self.offers.eligible(turn, said, "event"):
             turn = await for_whole_room(self.memory, turn)
-            text = turn.t("events.offer", event=formatting.line(turn, stored_event(turn, fact, [room])))
+            stored = stored_event(turn, fact, [room])
+            warned = await self.agenda.warned_of(turn, stored)
+            text = turn.t("events.offer", event=formatting.line(turn, stored))
+            if warned:
+                text = turn.t("agenda.warning", line=text, warnings=" ".join(warned[0].warnings))
             choices = [
                 Choice(turn.t("events.offer_keep"), EditEvent(id=fact.id, edit=EventEdit())),
                 Choice(turn.t("events.offer_drop"), EditEvent(id=fact.id, edit=EventEdit(cancels=True))),
             ]
+            sources = [fact.id, *(id for each in warned[:1] for id in each.derived_from)]
             await self.offers.propose(
-                turn, entry, OfferDraft("event", [fact.id], text, choices, [fact.id], fact.untrusted)
+                turn, entry, OfferDraft("event", [fact.id], text, choices, sources, fact.untrusted)
             )
 
     async def is_unconfirmed(self, user: UserContext, button: EditEvent) -> bool:

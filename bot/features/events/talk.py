@@ -75,7 +75,7 @@ class EventTalk:
             [each.id for each in listed],
             lambda _: False,
             partial(self._apply, turn, passage, listed, _acted_on(own)),
-            covers=partial(_covers, passage, own),
+            covers=partial(_covers, passage, listed, own),
         )
 
     async def _apply(
@@ -126,16 +126,32 @@ def _acted_on(events: Sequence[StoredEvent]) -> set[tuple[str, str]]:
     }
 
 
-def _covers(passage: Passage, events: Sequence[StoredEvent], news: EventNews, statement: Statement) -> bool:
+def _covers(
+    passage: Passage, listed: Sequence[StoredEvent], own: Sequence[StoredEvent], news: EventNews, statement: Statement
+) -> bool:
     """Whether a statement only gives again an event that its message has added or changed."""
-    if not statement.when:
+    if not (day := statement.when[:10]):
         return False
-    if any((entry := _cited(passage, change.line)) and entry.id == statement.entry for change in news.events):
-        return any(
-            change.on[:10] == statement.when[:10] or statement.when[:10] in change.when for change in news.events
-        )
-    told = [each.event for each in events if any(source.entry == statement.entry for source in each.fact.sources)]
-    return any(bool(statement.repeat and event.repeats) or _concerns_day(event, statement.when[:10]) for event in told)
+    for change in news.events:
+        entry, is_listed = _cited(passage, change.line), 0 < change.item <= len(listed)
+        is_then = change.on[:10] == day or day in change.when
+        is_from_its_line = entry and entry.id == statement.entry
+        if is_from_its_line and is_listed and is_then and _is_about(statement, listed[change.item - 1].event):
+            return True
+    told = [each.event for each in own if any(source.entry == statement.entry for source in each.fact.sources)]
+    return any(
+        _is_about(statement, event) and (bool(statement.repeat and event.repeats) or _concerns_day(event, day))
+        for event in told
+    )
+
+
+def _is_about(statement: Statement, event: CalendarEvent) -> bool:
+    """A line such as "I'm at the barber, can you do judo?" tells of two events, which may be at the same time."""
+    if not set(terms(statement.details.get("title") or statement.text)).isdisjoint(terms(event.title)):
+        return True
+    goes = set(terms(statement.details.get("goes") or statement.subject))
+    is_same_time = statement.when[11:16] in {f"{as_datetime(each.start):%R}" for each in (event, *event.changed)}
+    return is_same_time and not goes.isdisjoint(terms(" ".join(event.goes)))
 
 
 def _concerns_day(event: CalendarEvent, iso: str) -> bool:

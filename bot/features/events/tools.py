@@ -50,12 +50,14 @@ class EventTools:
         if is_new:
             room = await self.handlers.calendar_named(turn, given.room)
         else:
-            await self.reading.catch_up(turn)
             if request.cancels:  # The time of a cancellation can only say which occurrence is meant.
                 request = EventRequest(cancels=True, on=given.on or given.when)
             elif words == EventWords():
                 raise ToolFailed(Fault.LOGIC, "give what is to change")
             found = await self.requests.find(turn, given.title, request.on)
+            if not found.only:  # Unread talk may have told of it.
+                await self.reading.catch_up(turn)
+                found = await self.requests.find(turn, given.title, request.on)
             if not found.candidates:
                 raise ToolFailed(Fault.UNAVAILABLE, "no coming event has that title; read_agenda lists them")
             if (stored := found.only) is None:

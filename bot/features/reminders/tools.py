@@ -6,7 +6,19 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Fault, Permission, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, say, tool, tool_on_request
+from bot.core import (
+    Fault,
+    Permission,
+    Tool,
+    ToolContext,
+    ToolFailed,
+    ToolInput,
+    ToolResult,
+    Turn,
+    say,
+    tool,
+    tool_on_request,
+)
 from bot.core.services.people.directory import names_in
 from bot.core.tools import records_in_parts
 from bot.features.reminders import formatting
@@ -136,7 +148,7 @@ class ReminderTools:
             if isinstance(when, Schedule):
                 days = first, last + timedelta(days=1)
                 when = when.skipping(*(datetime.combine(day, time.min, now.tzinfo) for day in days))
-        told, report_by = read_told_by(given.tell_me_by)
+        told, report_by = await self._told_by(turn, given.tell_me_by)
         carers = [] if told == "me" else names_in(told)
         request = ReminderRequest(
             what=given.what,
@@ -173,6 +185,14 @@ class ReminderTools:
             return ToolResult(paragraphs(*(reply.text for reply in replies)), shown_to_person=True)
 
         return await call.commit(create)
+
+    async def _told_by(self, turn: Turn, words: str) -> tuple[str, time | None]:
+        """Words that are not wholly read go back to the model, since a carer who is left out would never be alerted."""
+        read = read_told_by(words)
+        if read is None or (read[0] not in ("", "me") and not await self.audience.is_a_name(turn, read[0])):
+            how = 'Give only known names, and "by HH:MM" unless it is an hour after each time'
+            raise ToolFailed(Fault.LOGIC, f"tell_me_by cannot be read. {how}")
+        return read
 
     async def _list(self, call: ToolContext, given: ListReminders) -> ToolResult:
         turn, private = call.turn, call.turn.in_private_chat()

@@ -33,18 +33,25 @@ def with_warnings(
     timed = {position: entry for position, entry in events.items() if not entry.all_day}
     names = {plain(name): name for name in (*members, *(name for each in timed.values() for name in each.people))}
     goers = {position: entry.people or _named_in(entry.text, names) for position, entry in timed.items()}
-    warnings: dict[int, list[str]] = defaultdict(list)
+    warnings, quoted = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
     for earlier, later in _overlaps(timed, goers, identity):
         if not _go_together(entries[earlier.position], entries[later.position], earlier, later):
             for one, other in ((later, earlier), (earlier, later)):
                 clock, title = f"{other.start.astimezone(user.now.tzinfo):%R}", entries[other.position].text
                 warnings[one.position].append(user.t("events.clash", name=one.name, title=title, time=clock))
+                quoted[one.position] += entries[other.position].derived_from
     for at, entry in enumerate(entries):
         if entry.needs_taking and not entry.taker:
             going = ", ".join(goers.get(at, entry.people))
             warnings[at].append(user.t("events.needs_taker" if going else "events.no_taker", names=going))
     return [
-        replace(entry, warnings=[*dict.fromkeys(map(plain_text, warnings[at]))]) if at in warnings else entry
+        replace(
+            entry,
+            warnings=[*dict.fromkeys(map(plain_text, warnings[at]))],
+            derived_from=[*entry.derived_from, *quoted[at]],
+        )
+        if at in warnings
+        else entry
         for at, entry in enumerate(entries)
     ]
 

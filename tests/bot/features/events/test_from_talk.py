@@ -39,7 +39,7 @@ async def days(family):
 
 async def test_an_overheard_series_reaches_the_agenda_and_news_of_one_time_changes_only_that(family_with_model, model):
     family = family_with_model
-    learns(model, mondays=PIANO, drive={"when": "2027-03-22T16:30", "kind": "event"})
+    learns(model, mondays=PIANO, drive={"when": "2027-03-22T16:30", "subject": "Lena"})
     await overhear(family, "mondays lena has piano 16:30, jonas drives")
     assert (await days(family))[0] == "15 Mar 16:30: Piano (Lena, told by sarah; taken by Jonas; overheard)"
     assert "EVENTS" not in model.asked("extract")[-1].last
@@ -76,7 +76,7 @@ async def test_an_overheard_series_reaches_the_agenda_and_news_of_one_time_chang
 
 async def test_a_tool_adds_and_changes_an_event_and_the_reading_does_not_add_it_again(family_with_model, model):
     family = family_with_model
-    learns(model, montags=PIANO, Mittwoch={"when": "2027-03-17T16:30", "kind": "event"})
+    learns(model, montags=PIANO, Mittwoch={"when": "2027-03-17T16:30", "subject": "Lena"})
     model.chat = [call("change_event", action="add", title="Klavier", when="montags 16:30")]
     model.chat += [
         call("change_event", action="add", title="Klavier", when="every Monday 16:30", goes="Lena", takes="?")
@@ -144,3 +144,14 @@ async def test_what_a_second_person_says_of_an_event_makes_no_second_event(famil
     assert await days(family) == ["12 Mar 15:00: Vet (overheard)"]
     await family.in_room("/event cancel vet")
     assert await family.agenda() == ["I know of nothing in that time."]
+
+
+async def test_a_line_can_change_one_event_and_tell_of_another_whose_offer_shows_its_clash(family_with_model, model):
+    family = family_with_model
+    await family.in_room("/event every Monday 16:30 Judo; who: Emil; takes: jonas")
+    await family.in_room("/event Monday 16:00-17:00 Telefonat; who: jonas")
+    learns(model, barber={"when": "2027-03-15T16:30", "details": details(title="Barber", goes="jonas")})
+    changes(model, on="2027-03-15", takes="?")
+    heard = await family.in_room("got the barber on monday, can someone do judo?", "jonas", addressed=False)
+    assert "for jonas ⚠️ jonas also has “Telefonat” at 16:00." in heard.text + (await family.wait(minutes=5)).text
+    assert [line.split()[2] for line in (await family.agenda("Monday"))[1:]] == ["Telefonat", "Judo", "Barber"]

@@ -43,7 +43,7 @@ async def test_lines_are_dropped_in_words_and_a_like_title_only_makes_the_card_a
     report = await offline("add all")
     assert report.text.count("Added.") == 2 and list(report.reminders.values()) == [["2027-03-18T18:00"]]
     again = await offline("/plan letter")
-    assert "1. 📅 The disco" in again.text and "has them: 2." in again.text
+    assert "1. 📅 The disco" in again.text and "has 2 more" in again.text
 
     await offline("/plan Sports day has moved from 12 May to 19 May. Sports kit sale on 20 May.")
     assert "Wed, 12 May 2027 09:30 → Wed, 19 May 2027 09:30" in (await offline.press("Add all")).text

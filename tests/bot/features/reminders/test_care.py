@@ -347,3 +347,13 @@ async def test_the_agenda_is_told_which_reminders_are_routines(offline):
         ("bins", False),
     }
     assert len({each.id for each in entries}) == 3
+
+
+async def test_a_carer_whom_a_model_names_is_never_left_out_in_silence(talk, model):
+    await talk.room("family", "sarah", "jonas", "helga")
+    routine = {"what": "Ramipril", "when": "daily at 8", "who": "helga"}
+    model.chat = [
+        call("set_reminder", **routine, tell_me_by=words) for words in ("me, jonas an hour later", "me, jonas")
+    ]
+    report = await talk("erinnere helga jeden Morgen an Ramipril, sonst sag es jonas und mir", "sarah", room="family")
+    assert "tell_me_by cannot be read" in model.asked()[1].last and "I'll tell sarah, jonas" in report.text
