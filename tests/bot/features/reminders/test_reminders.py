@@ -114,7 +114,7 @@ async def test_nagging_goes_on_until_done_and_a_repeat_goes_on_after(offline):
     await offline("remind me every day at 15:00 to take my pill, and nag me every 10 minutes until I do it")
     await offline(at="2027-03-10T15:00:00Z")
     assert "take my pill" in (await offline.wait(minutes=10)).text
-    assert "The next is Thursday" in (await offline.press("Done")).text
+    assert (await offline.press("Done")).text == "Done: take my pill (Wed 10 Mar 15:00)."
     assert (await offline.wait(hours=5)).text == ""
     assert "take my pill" in (await offline(at="2027-03-11T15:00:00Z")).text
 
