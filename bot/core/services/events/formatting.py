@@ -1,7 +1,7 @@
 """Words an event: as the statement that memory keeps, and as a line for a reader."""
 
 import re
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 
 from adapters.common.markdown import plain
 from bot.core.context import UserContext
@@ -9,10 +9,11 @@ from bot.core.replies import Reply
 from bot.core.services.events.models import LONGEST_WORDS, MOST_EVENTS, EventRefused
 from bot.ical.descriptions import describe_day, describe_rules, describe_times
 from bot.ical.editing import MOST_EXCEPTIONS
+from bot.ical.expansion import on_days
 from bot.infra.i18n import Translator, shortened
 from bot.timeparse import without_times
 from memory import Fact
-from memory.calendar import CalendarEvent, as_datetime
+from memory.calendar import CalendarEvent, as_datetime, day_of
 from memory.text.terms import terms
 
 _LISTED_EXCEPTIONS = 6
@@ -28,10 +29,24 @@ def as_statement(t: Translator, event: CalendarEvent, now: datetime, zone: tzinf
 def as_news(t: Translator, old: CalendarEvent, new: CalendarEvent, now: datetime, zone: tzinfo | None = None) -> str:
     """Like `as_statement`, but if only some times of a series have changed, it gives just those."""
     known = exceptions(t, old, now)
-    added = [each for each in exceptions(t, new, now) if each not in known]
+    added = [each for each in exceptions(t, new, now) if each not in known] + _as_usual_again(t, old, new, now)
     if added and (old.title, when(t, old), particulars(t, old)) == (new.title, when(t, new), particulars(t, new)):
         return plain(t("events.titled", title=new.title, when=_joined(t, [], added)))
     return as_statement(t, new, now, zone)
+
+
+def _as_usual_again(t: Translator, old: CalendarEvent, new: CalendarEvent, now: datetime) -> list[str]:
+    def special(event: CalendarEvent) -> set[date]:
+        return {*event.skipped, *(each.replaces for each in event.changed if each.replaces)}
+
+    times = sorted(special(old) - special(new), key=as_datetime)
+    return [
+        plain(
+            t("events.on", when=", ".join(filter(None, [describe_times(new.starting(at), t.language), taker(t, new)])))
+        )
+        for at in times
+        if day_of(at) >= now.date() and on_days(new, day_of(at), day_of(at))
+    ]
 
 
 def _joined(t: Translator, parts: list[str], special: list[str]) -> str:

@@ -224,3 +224,20 @@ async def test_hurried_forms_are_read_and_another_event_can_give_the_days_of_a_b
     assert lessons == ["• 17:00–18:00: Judo (lena; taken by helga)"] * 2
     await family.wait(days=3, hours=12)
     assert await family.agenda("today") == ["Sun 14 Mar", "• until 06:00: Nachtschicht"]
+
+
+async def test_a_time_that_is_as_usual_again_is_named(family):
+    await family.in_room(PIANO)
+    await family.in_room("/event change klavier on 22 March; takes: helga")
+    back = await family.in_room("/event change klavier on 22 March; takes: Jonas")
+    assert "Changed. Klavier für Anfänger: on Mon, 22 Mar 2027 16:30–17:15, taken by Jonas" in back.text
+
+
+async def test_a_cancelled_time_stays_cancelled_when_the_series_ends_later(family):
+    await family.in_room(PIANO)
+    await family.in_room("/event cancel klavier on 22 March")
+    assert "until 28 March" in (await family.in_room("/event cancel klavier from 29 March")).text
+    assert await family.agenda("10 March to 30 April") == [
+        "Mon 15 Mar",
+        "• 16:30–17:15: Klavier für Anfänger (Lena; taken by Jonas; at Musikschule)",
+    ]
