@@ -16,6 +16,7 @@ from pydantic import (
     computed_field,
 )
 
+from memory.text.normalization import plain
 from memory.text.periods import zone_of
 
 DAY = timedelta(days=1)
@@ -144,6 +145,10 @@ class CalendarEvent(BaseModel):
         changed = tuple(each.reworded(change) for each in self.changed)
         return self.replace(**texts, goes=tuple(map(change, self.goes)), changed=changed)
 
+    def is_for_others_than(self, other: "CalendarEvent") -> bool:
+        """Two children may have lessons of one name at one time."""
+        return bool(self.goes and other.goes) and set(map(plain, self.goes)) != set(map(plain, other.goes))
+
     def completed_by(self, earlier: "CalendarEvent") -> Self:
         """Returns the event with what an earlier account of it gave and this one leaves out."""
         names = ("title", "place", "notes", "goes", *(("takes", "needs_taking") if self.needs_taking is None else ()))
@@ -227,6 +232,6 @@ def repeating(event: CalendarEvent, rule: str, last: date | None = None) -> Cale
     # With an interval, a start that does not fit would put the first time a whole round later.
     every_round = rule_text(rule_fields(rule) | {"INTERVAL": "1"})
     series = event.starting(first_match(every_round, event.start))
-    if last and last < as_datetime(series.start).date():
+    if last and last < day_of(series.start):
         raise ValueError("the repeat ends before it starts")
     return series.replace(rules=(ending_on(rule, last, event) if last else rule,))

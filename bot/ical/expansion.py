@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 import recurring_ical_events
 
 from bot.ical.writing import as_calendar, as_components
-from memory.calendar import DAY, CalendarEvent, as_datetime
+from memory.calendar import DAY, CalendarEvent, day_of
 
 _INDEX = "X-KITH-INDEX"
 _INSTANT = timedelta(seconds=1)
@@ -22,7 +22,7 @@ class Occurrence:
     @property
     def day(self) -> date:
         """Its day in the event's own zone."""
-        return as_datetime(self.event.start).date()
+        return day_of(self.event.start)
 
 
 def occurrences(event: CalendarEvent, start: datetime, end: datetime) -> list[Occurrence]:

@@ -16,7 +16,7 @@ from bot.ical.expansion import on_days
 from bot.ical.writing import GOES, TAKES
 from bot.ical.zones import named_zone, zone_like
 from bot.infra.owned import fingerprint
-from memory.calendar import DAY, CalendarEvent, as_datetime, rule_fields, rule_text, with_checked_rules
+from memory.calendar import DAY, CalendarEvent, as_datetime, day_of, rule_fields, rule_text, with_checked_rules
 
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 _NEEDED = {"DTSTART", "DUE", "RRULE", "EXDATE", "RDATE", "RECURRENCE-ID"}
@@ -272,7 +272,7 @@ def in_zone(event: CalendarEvent, zone: str) -> CalendarEvent:
 
 
 def _occurs_at(series: CalendarEvent, at: date) -> bool:
-    day = as_datetime(at).date()
+    day = day_of(at)
     return any(each.event.start == at for each in on_days(with_checked_rules(series), day, day))
 
 

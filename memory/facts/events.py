@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 
-from memory.calendar import DAY, WEEKDAYS, CalendarEvent, as_datetime, repeating, rule_fields
+from memory.calendar import DAY, WEEKDAYS, CalendarEvent, as_datetime, day_of, repeating, rule_fields
 from memory.facts.reader import Verdict
 from memory.facts.views import changed, with_event
 from memory.text.normalization import plain
@@ -132,7 +132,7 @@ def _end(event: CalendarEvent, until: Period | None) -> date | None:
         return None
     if event.all_day:
         end: date = until.start.date() + DAY
-    elif until.unit == "day" and until.start.date() == as_datetime(event.start).date():
+    elif until.unit == "day" and until.start.date() == day_of(event.start):
         return None
     else:
         end = (until.start if until.unit == "minute" else until.end).replace(tzinfo=None)

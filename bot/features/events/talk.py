@@ -21,7 +21,7 @@ from bot.infra.models.reader.formatting import quoted
 from bot.infra.models.reader.topics import ReadingTopic
 from bot.infra.prompts import prompt
 from memory import Entry, Passage, Statement
-from memory.calendar import DAY, CalendarEvent, as_datetime
+from memory.calendar import DAY, CalendarEvent, as_datetime, day_of
 from memory.memory import Memory
 from memory.text.terms import terms
 
@@ -160,9 +160,7 @@ def _concerns_day(event: CalendarEvent, iso: str) -> bool:
     except ValueError:
         return False
     usual = [*event.skipped, *(each.replaces for each in event.changed if each.replaces)]
-    return any(as_datetime(at).date() == day for at in usual) or bool(
-        1900 < day.year < 2500 and on_days(event, day, day)
-    )
+    return any(day_of(at) == day for at in usual) or bool(1900 < day.year < 2500 and on_days(event, day, day))
 
 
 def _most_relevant(events: Sequence[StoredEvent], passage: Passage) -> list[StoredEvent]:

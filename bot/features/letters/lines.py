@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from bot.core.services.events.models import StoredEvent
-from bot.features.letters.models import CardLine, LinePreview, day_of
+from bot.features.letters.models import CardLine, LinePreview
 from bot.ical.editing import EventEdit, edited
 from bot.ical.expansion import next_occurrence, on_days
 from bot.ical.parsing import new_event
-from memory.calendar import DAY, CalendarEvent, as_datetime
+from memory.calendar import DAY, CalendarEvent, as_datetime, day_of
 from memory.text.lookup import look_up
 from memory.text.normalization import plain
 from memory.text.terms import terms
@@ -47,8 +47,7 @@ def is_past(event: CalendarEvent, now: datetime) -> bool:
 
 
 def is_same(one: CalendarEvent, other: CalendarEvent) -> bool:
-    is_for_others = one.goes and other.goes and set(map(plain, one.goes)) != set(map(plain, other.goes))
-    return plain(one.title) == plain(other.title) and is_at_same_time(one, other) and not is_for_others
+    return plain(one.title) == plain(other.title) and is_at_same_time(one, other) and not one.is_for_others_than(other)
 
 
 def is_at_same_time(one: CalendarEvent, other: CalendarEvent) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import BaseModel, field_serializer
@@ -132,7 +132,3 @@ class PlanDocument(Payload):
     stored_as = "letter.document"
 
     id: str
-
-
-def day_of(local: date) -> date:
-    return local.date() if isinstance(local, datetime) else local

@@ -82,14 +82,14 @@ def exceptions(t: Translator, event: CalendarEvent, now: datetime) -> list[str]:
         found.append((at, t("events.also_on", when=describe_times(event.starting(at), t.language))))
     for each in event.changed:
         usual, words = each.replaces or each.start, describe_times(each, t.language)
-        if as_datetime(usual).date() != as_datetime(each.start).date():
+        if day_of(usual) != day_of(each.start):
             words = plain(t("events.instead_of", when=words, day=describe_day(usual, t.language)))
         special = [part for part in particulars(t, each) if part not in particulars(t, event)]
         titles = [each.title] if each.title != event.title else []
         if usual not in event.skipped:
             found.append((each.start, t("events.on", when=", ".join([words, *titles, *special]))))
     found.sort(key=lambda pair: as_datetime(pair[0]))
-    return [plain(words) for at, words in found if as_datetime(at).date() >= now.date()]
+    return [plain(words) for at, words in found if day_of(at) >= now.date()]
 
 
 def refused(user: UserContext, refusal: EventRefused) -> Reply:

@@ -252,12 +252,12 @@ def _is_reachable(stored: StoredEvent) -> bool:
 
 
 def _is_twin(one: CalendarEvent, other: CalendarEvent) -> bool:
-    """Two children may have lessons of one name at one time."""
-    is_for_others = one.goes and other.goes and set(map(plain, one.goes)) != set(map(plain, other.goes))
+    if one.is_for_others_than(other):
+        return False
     is_alike = (plain(one.title), one.all_day, one.rules) == (plain(other.title), other.all_day, other.rules)
     if one.rules and is_alike:  # A series that is stated again starts at its next time.
-        return not is_for_others and one.begins_at.timetz() == other.begins_at.timetz() and _same_round(one, other)
-    return is_alike and not is_for_others and one.begins_at == other.begins_at
+        return one.begins_at.timetz() == other.begins_at.timetz() and _same_round(one, other)
+    return is_alike and one.begins_at == other.begins_at
 
 
 def _same_round(one: CalendarEvent, other: CalendarEvent) -> bool:
