@@ -147,6 +147,14 @@ class LinksToMessages(Protocol):
 
 
 @runtime_checkable
+class StartsThreads(Protocol):
+    """A channel on whose platform people reply to a message in a thread under it."""
+
+    def thread_under(self, place: Place, message_id: str) -> Place:
+        """Returns the place for replies to a message. Threads do not nest, so that may be the message's own thread."""
+
+
+@runtime_checkable
 class ShowsDrafts(Protocol):
     """A channel that can show a reply while it is being written. The finished reply still goes through `send`."""
 

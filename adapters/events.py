@@ -201,6 +201,7 @@ class Outgoing(_Value):
     addressee: Account | None = None  # This is the person whom the message answers.
     ping: Account | None = None  # This is the only mention that may notify anyone.
     replaces: str | None = None  # If set, Kith edits its earlier message with this id and sends no new one.
+    reply_to: str | None = None  # A channel that is no `StartsThreads` shows it as a reply to the message with this id.
     upload: Upload | None = None
     reply_url: str | None = None  # It comes from the event that the message answers.
 

@@ -286,4 +286,5 @@ class Homeserver(Platform):
                 else data
             )
             file = File(text, data, voice="org.matrix.msc3245.voice" in content)
-        self.sent.append(Sent(id, chat, text, buttons, set(content["m.mentions"].get("user_ids", ())), file=file))
+        pings = set(content["m.mentions"].get("user_ids", ()))
+        self.sent.append(Sent(id, chat, text, buttons, pings, file=file, reply_to=thread))

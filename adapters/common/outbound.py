@@ -26,6 +26,7 @@ def parts_of(message: Outgoing, measure: Measure, limit: int) -> list[Outgoing]:
                 buttons=message.buttons if index == len(texts) - 1 else (),
                 ping=None if index else message.ping,
                 replaces=None if index else message.replaces,
+                reply_to=None if index else message.reply_to,
                 reply_url=message.reply_url,
             )
         )

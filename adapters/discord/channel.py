@@ -76,6 +76,8 @@ class DiscordChannel:
             return part.replaces
         # For some minutes, Discord answers a repeat of this nonce with the first message.
         once = {"nonce": hashlib.sha256(part.key.encode()).hexdigest()[:_NONCE_LENGTH], "enforce_nonce": True}
+        if part.reply_to:
+            body["message_reference"] = {"message_id": part.reply_to, "fail_if_not_exists": False}
         route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
         sent = await (
             self._upload(route, once, part.upload) if part.upload else call(self._client, route, json=body | once)

@@ -118,6 +118,9 @@ class MatrixChannel:
         """Matrix has no workspaces. Being in a space lets nobody read its rooms."""
         return False
 
+    def thread_under(self, place: Place, message_id: str) -> Place:
+        return place.model_copy(update={"thread": place.thread or message_id})
+
     def link(self, place: Place, message_id: str) -> str | None:
         room, event, server = (quote(part, safe="") for part in (place.chat, message_id, self._server_name))
         return f"https://matrix.to/#/{room}/{event}?via={server}" if message_id.startswith("$") else None

@@ -101,7 +101,7 @@ class MatrixReader:
             "text": re.sub(r"\A!(?=[a-zA-Z]\w*(?:\s|\Z))", "/", text),  # clients keep a slash for their own commands
             "addressed": addressed,
             "quoted": _body(earlier["content"]) or None if earlier and addressed else None,
-            "reply_to": self._replied_to(room, earlier) if earlier and addressed else None,
+            "reply_to": self._replied_to(room, earlier) if earlier else None,
             "mentions": tuple(room.account(user) for user in mentioned[:_MOST_MENTIONS] if user != self._me),
             "attachments": attachments,
             "unread": ("video",) if kind == "m.video" else () if text or attachments or is_mentioned else ("other",),

@@ -197,6 +197,9 @@ class SlackChannel:
     def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
         self._readers.forget(users=whole_workspace)
 
+    def thread_under(self, place: Place, message_id: str) -> Place:
+        return place.model_copy(update={"thread": place.thread or message_id})
+
     def link(self, place: Place, message_id: str) -> str | None:
         if not _is_message(message_id):
             return None

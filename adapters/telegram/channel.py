@@ -206,7 +206,9 @@ class TelegramChannel:
             "link_preview_options": _NO_PREVIEW,
         }
         if part.replaces is None:
-            sent = await self._bot.do_api_request("sendMessage", content | {"message_thread_id": _topic(part.to)})
+            reply = part.reply_to and telegram.ReplyParameters(int(part.reply_to), allow_sending_without_reply=True)
+            where = {"message_thread_id": _topic(part.to), "reply_parameters": reply}
+            sent = await self._bot.do_api_request("sendMessage", content | where)
             return str(sent["message_id"])
         try:
             await self._bot.do_api_request("editMessageText", content | {"message_id": int(part.replaces)})

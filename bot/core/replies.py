@@ -50,6 +50,7 @@ class Delivery:
     """How a reply is sent, where that is not as a plain new message."""
 
     ping: bool = False  # In a room, the person is mentioned.
+    reply_to: str | None = None  # This is the platform's id of the message that it replies to.
     reminder: str | None = None  # This is the id of the reminder that it delivers.
     if_undelivered: Outgoing | None = None  # This is sent if the platform refuses the reply.
     progress_of: str | None = None  # Replies with the same name here share one message, which is edited in place.

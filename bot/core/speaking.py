@@ -38,6 +38,7 @@ def _say(turn: Turn, reply: Reply, delivery: Delivery) -> None:
     id = new_id()
     entry = None if delivery.progress_of else _log(turn, reply, id)
     changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.draft}
+    changes["reply_to"] = delivery.reply_to
     if isinstance(reply, Question) and (reply.choices or reply.on_reply):
         changes["buttons"] = _open_question(turn, reply, id, entry, delivery).buttons
     message = outgoing_text(turn, _with_outage_note(turn, reply.text), ping=delivery.ping).model_copy(update=changes)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from adapters.channel import Audience, Membership, Misconfigured, TooLarge
+from adapters.channel import Audience, Membership, Misconfigured, StartsThreads, TooLarge
 from adapters.common.markdown import literal
 from adapters.events import Account, Button, Upload
 from tests.adapters.conftest import until
@@ -105,6 +105,25 @@ async def test_a_message_keeps_its_context(scene):
         assert (edit.kind, edit.edited, edit.message_id, edit.text) == (note.kind, True, note.message_id, "v3 is out")
         for earlier, by in ((released, "bot"), (own, "kith")):
             assert (await scene.hears(platform.say(ana, "why?", room, reply_to=earlier))).reply_to.by == by
+
+
+async def test_a_reply_goes_under_its_message_and_can_be_deleted(scene):
+    platform, channel = scene.platform, scene.channel
+    async with scene.listening():
+        asked = await scene.hears(platform.say(scene.bo, "Wo ist der Schlüssel?", scene.room, mention=False))
+        other = await scene.hears(
+            platform.say(scene.ana, "No idea", scene.room, mention=False, reply_to=scene.last_act)
+        )
+        assert asked.message_id == (other.place.thread or other.reply_to.message_id) and not other.addressed
+        place = asked.place
+        if isinstance(channel, StartsThreads):
+            place = channel.thread_under(place, asked.message_id)
+            assert channel.thread_under(place, other.message_id) == place
+        [id] = await scene.send(place, "Unter der Matte", reply_to=asked.message_id)
+        sent = await platform.wait_for("Unter der Matte")
+        assert (sent.reply_to, sent.pings) == (asked.message_id, set())
+        await channel.delete(place, id)
+        await until(lambda: sent not in platform.sent)
 
 
 async def test_what_was_said_while_kith_was_away_arrives_once_and_in_order(scene):

@@ -437,6 +437,7 @@ class DiscordServer(Platform):
         if sent is None:
             content = self._upload(body["file"], body) if "file" in body else self._content(body)
             sent = self._nonces[body.get("nonce")] = self._post(chat, **content)
+            sent.reply_to = body.get("message_reference", {}).get("message_id")
             message = self._message(sent.id, chat, BOT, body.get("content", ""))
             self._history[message["channel_id"]].append(message)
             self._echo = asyncio.ensure_future(self._dispatch("MESSAGE_CREATE", message | self._guild_of(chat)))

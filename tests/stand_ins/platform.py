@@ -93,6 +93,7 @@ class Sent:
     pings: set = field(default_factory=set)  # ids and words such as "everyone" that would notify
     previews: bool = False
     file: File | None = None
+    reply_to: str | None = None  # the id of the message that it replies to, or under which its thread is
 
 
 class Platform:

@@ -357,6 +357,7 @@ class SlackServer(Platform):
                 sent = self._post(
                     self._chat(given), **self._content(given), previews=given.get("unfurl_links") is not False
                 )
+                sent.reply_to = given.get("thread_ts")
                 own = {"ts": sent.id, "user": BOT, "bot_id": "B1", "text": given["text"]}
                 self._record(sent.chat, own | ({"thread_ts": sent.chat.thread} if sent.chat.thread else {}))
                 return {"ts": sent.id, "channel": sent.chat.id}

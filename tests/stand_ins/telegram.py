@@ -267,7 +267,9 @@ class TelegramServer(Platform):
                     raise Answer(failure(400, "Bad Request: CHAT_ADMIN_REQUIRED"))
                 return self._member(self._people[given["user_id"]], self._chat(given))
             case "sendMessage":
-                return self._posted(self._post(self._chat(given), **self._content(given)))
+                replied = json.loads(given.get("reply_parameters", "{}")).get("message_id")
+                sent = self._post(self._chat(given), **self._content(given), reply_to=replied and str(replied))
+                return self._posted(sent)
             case "sendMessageDraft":
                 self._require(self._chat(given).private and int(given["draft_id"]), "TEXTDRAFT_PEER_INVALID")
                 self.drafts.append(self._content(given)["text"])
