@@ -1,7 +1,6 @@
 """Commitments and decisions, worded for a reader."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from babel.dates import format_skeleton
 
@@ -46,14 +45,14 @@ def due_words(user: UserContext, commitment: Commitment) -> str:
 
 def commitment_line(user: UserContext, item: Tracked[Commitment], *more: str) -> Markup:
     details = item.details
-    due_key = "team.late" if details.is_late(user.now) else "team.due"
+    due_key = "team.late" if details.is_late(item.owner_time(user.now)) else "team.due"
     notes = [
         user.t(due_key, day=due_words(user, details)) if details.due and details.is_pending else "",
         user.t(f"team.state_{details.state}") if details.state != "open" else "",
         *more,
         _other_room(user, item),
     ]
-    return _with_notes(user, user.t("team.owed", name=details.owner_name, task=details.task), notes)
+    return with_notes(user, user.t("team.owed", name=details.owner_name, task=details.task), notes)
 
 
 def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision | None = None) -> Markup:
@@ -66,7 +65,7 @@ def decision_line(user: UserContext, item: Tracked[Decision], replaced: Decision
         user.t("team.replaced", text=replaced.text) if replaced else "",
         _other_room(user, item),
     ]
-    return _with_notes(user, user.t(key, topic=details.topic, text=details.text, name=fact.speaker), notes)
+    return with_notes(user, user.t(key, topic=details.topic, text=details.text, name=fact.speaker), notes)
 
 
 def commitment_buttons(
@@ -162,7 +161,7 @@ def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
         return Reply(paragraphs(user.t("team.quiet_week"), warning, user.t("team.weekly_how")))
     sections = {
         "done": [
-            _with_notes(
+            with_notes(
                 user,
                 user.t("team.owed", name=item.details.owner_name, task=item.details.task),
                 [_other_room(user, item)],
@@ -187,15 +186,10 @@ def week(user: UserContext, summary: Week, warning: Markup | None) -> Reply:
     return Reply(paragraphs(user.t("team.week", day=user.day(user.now)), *parts, warning), summary.ids)
 
 
-def weekly_set(user: UserContext, next_at: datetime | None) -> Reply:
-    text = user.t("team.weekly_on", time=user.moment(next_at)) if next_at else user.t("team.weekly_off")
-    return Reply(text, undoable=next_at is None)
-
-
 def _other_room(user: UserContext, item: Tracked[Details]) -> str:
     return item.room.title if item.room and item.room != user.room else ""
 
 
-def _with_notes(user: UserContext, text: Markup, notes: Sequence[str]) -> Markup:
+def with_notes(user: UserContext, text: Markup, notes: Sequence[str]) -> Markup:
     joined = Markup("; ".join(escaped(note) for note in notes if note))
     return user.t("memory.noted", text=text, notes=joined) if joined else text

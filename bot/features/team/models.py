@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
-from typing import Generic, Literal, Self, TypeVar
+from datetime import datetime, time, timedelta, tzinfo
+from typing import Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer, field_validator, model_validator
 
 from bot.core import Payload, Room, Turn
 from bot.infra.owned import Owned
+from bot.timeparse import Schedule
 from memory import Entry, Fact, Replacement
+from memory.calendar import WEEKDAYS
 
 CommitmentState = Literal["proposed", "open", "done", "dropped"]
 CommitmentAction = Literal["accept", "refuse", "done", "drop", "delay"]
@@ -112,6 +114,10 @@ class Tracked(Generic[D]):
     details: D
     room: Room | None  # A person's own item has no room.
     offers: Sequence[Replacement] = field(default=(), compare=False)  # These rooms have not heard of this version.
+    owner_zone: tzinfo | None = field(default=None, compare=False)  # A commitment is late by its owner's clock.
+
+    def owner_time(self, now: datetime) -> datetime:
+        return now.astimezone(self.owner_zone or now.tzinfo)
 
     @property
     def is_claim(self) -> bool:
@@ -144,20 +150,73 @@ class DecisionHistory:
         return next((item.details for item in reversed(self.earlier) if item.details.state == "decided"), None)
 
 
-class WeeklySummary(Owned):
-    """A room's order for a weekly summary. It goes by the time zone of `person`, who asked for it."""
+class CommitmentFilter(BaseModel):
+    """Which pending commitments a report lists. An empty field leaves nothing out."""
 
-    room: str
-    weekday: int
-    at: str  # The format is HH:MM.
+    late: bool = False
+    owner: str = ""  # This is a person's id. It is empty for an owner whom Kith knows only by name.
+    owner_name: str = ""
+    project: str = ""  # These words name a room, a project, or something that tasks mention.
+
+
+class UnknownName(Exception):
+    """The words name no person, room or project that this place can see."""
+
+    def __init__(self, words: str) -> None:
+        self.words = words
+
+
+class ScheduledReport(Owned, CommitmentFilter):
+    """A place's order for a report. It goes by the time zone of `person`, who asked for it."""
+
+    room: str | None
+    kind: Literal["week", "commitments"] = "week"
+    schedule: Schedule
+
+    @property
+    def filter(self) -> CommitmentFilter:
+        return CommitmentFilter(late=self.late, owner=self.owner, owner_name=self.owner_name, project=self.project)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _weekday_as_schedule(cls, stored: Any) -> Any:
+        """In format 2, a weekly summary had only a weekday and a time."""
+        if isinstance(stored, dict) and "weekday" in stored:
+            return {"schedule": every_week(stored["weekday"], time.fromisoformat(stored["at"])), **stored}
+        return stored
+
+    @field_serializer("schedule")
+    def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
+        """Stores the schedule's naive times as text, since BSON has no time without a zone."""
+        return schedule.model_dump(mode="json")
+
+
+def every_week(weekday: int, at: time) -> Schedule:
+    """Monday is 0. A report's schedule is always read in its person's zone, so this one's zone is only a default."""
+    rule = f"FREQ=WEEKLY;BYDAY={WEEKDAYS[weekday]};BYHOUR={at.hour};BYMINUTE={at.minute}"
+    return Schedule(start=datetime(2024, 1, 1 + weekday, at.hour, at.minute), zone="UTC", rules=(rule,))
 
 
 class CheckCommitments(Payload):
     stored_as = "team.check"
 
 
-class SendWeeklySummary(Payload):
+class SendReport(Payload):
     stored_as = "team.weekly"
+    report: str = ""  # This is the report's id, or empty for the room's weekly summary.
+
+
+class ReportRequest(Payload):
+    """What someone wants of a report. As a button, it is the answer to which person they meant."""
+
+    stored_as = "team.report"
+    filter: CommitmentFilter
+    schedule: Schedule | None = None  # With this, the report is sent at those times and not now.
+    stops: bool = False
+
+    @field_serializer("schedule")
+    def _keep_wall_times(self, schedule: Schedule | None) -> dict[str, object] | None:
+        return schedule.model_dump(mode="json") if schedule else None
 
 
 class CommitmentButton(Payload):

@@ -3,8 +3,8 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
-from bot.core.events import FactChanged
-from bot.core.plugin import drop_timer
+from bot.core.events import FactChanged, TimezoneChanged
+from bot.core.plugin import Priority, drop_timer
 from bot.core.services.shared.followers import FollowerSources
 from bot.core.services.shared.reverters import RecordReverter, Reverters
 from bot.features.team.agenda import CommitmentAgenda
@@ -15,47 +15,66 @@ from bot.features.team.models import (
     ChangeCommitment,
     CheckCommitments,
     CommitmentButton,
+    ReportRequest,
     SaveCommitment,
     SaveDecision,
-    SendWeeklySummary,
+    SendReport,
     WithdrawDecision,
 )
-from bot.features.team.repository import WEEKLY_SUMMARIES
+from bot.features.team.report_handlers import ReportHandlers
+from bot.features.team.report_schedules import ReportScheduleService
+from bot.features.team.repository import SCHEDULED_REPORTS
 from bot.features.team.things import TeamThings
 from bot.features.team.todo import TODO_PHRASES, TodoHandlers
 from bot.features.team.tools import TeamTools
 from bot.features.team.tracker import TeamTracker
-from bot.features.team.weekly_handlers import WeeklyHandlers
 
 
 def create(container: Container) -> Plugin:
-    todo, decisions, weekly = container[TodoHandlers], container[DecisionHandlers], container[WeeklyHandlers]
+    todo, decisions = container[TodoHandlers], container[DecisionHandlers]
+    reports, schedules = container[ReportHandlers], container[ReportScheduleService]
     tracker, check_ins = container[TeamTracker], container[CheckInJobs]
     tools = container[TeamTools].all()
     command = partial(ChatCommand, private=False, atomic=False, uses_facts=True)
     container[FollowerSources].by_kind["commitment"] = container[CommitmentFollowers]
-    container[Reverters]["weekly_summary"] = RecordReverter(weekly.service.summaries, then=weekly.service.resume)
+    for kind in ("weekly_summary", "scheduled_report"):
+        container[Reverters][kind] = RecordReverter(schedules.reports, then=schedules.resume)
     return Plugin(
         commands=[
-            command("todo", todo.command, phrases=TODO_PHRASES, reads_with="|mine"),
+            # The reminders would take "every Monday tell me what's late" for a task that needs a model.
+            command(
+                "todo", todo.command, phrases=TODO_PHRASES, priority=Priority.FIRST, reads_with="|mine|late|all|reports"
+            ),
             command("decisions", decisions.command, phrases=DECISIONS_PHRASES, reads_with=""),
-            command("weekly", weekly.command),
+            command("weekly", reports.weekly_command),
         ],
         actions=[
             Handler(CommitmentButton, todo.press, atomic=False),
             Handler(ChangeCommitment, todo.change_chosen, atomic=False),
             Handler(SaveCommitment, todo.save, atomic=False),
+            Handler(ReportRequest, reports.answer, atomic=False),
             Handler(SaveDecision, decisions.save, atomic=False),
             Handler(WithdrawDecision, decisions.withdraw_chosen, atomic=False),
         ],
         jobs=[
             Handler(CheckCommitments, check_ins.check, atomic=False, skip=drop_timer),
-            Handler(SendWeeklySummary, weekly.send, atomic=False, skip=weekly.skip, repeats=True),
+            Handler(SendReport, reports.send, atomic=False, skip=reports.skip, repeats=True),
         ],
-        subscriptions=[Subscription(FactChanged, check_ins.on_fact_changed)],
+        subscriptions=[
+            Subscription(FactChanged, check_ins.on_fact_changed),
+            Subscription(TimezoneChanged, schedules.follow_zone),
+        ],
         reading_topics=[tracker.topic],
         tools=lambda _: tools,
         shared_things=container[TeamThings].source,
         agenda=container[CommitmentAgenda].entries,
-        personal_data=[PersonalData(WEEKLY_SUMMARIES)],
+        personal_data=[
+            PersonalData(
+                SCHEDULED_REPORTS,
+                text_fields=["project"],
+                requested=True,
+                export_as="report",
+                restore=schedules.restore,
+            )
+        ],
     )

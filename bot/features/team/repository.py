@@ -1,16 +1,17 @@
-"""The rooms that have asked for a weekly summary."""
+"""The reports that rooms and people have scheduled."""
 
 from pymongo import IndexModel
 
-from bot.features.team.models import WeeklySummary
-from bot.infra.repository import OwnedRepository, owned_collection
+from bot.features.team.models import ScheduledReport
+from bot.infra.repository import OwnedRepository, kept_in, owned_collection
+from memory import Scope
 
-WEEKLY_SUMMARIES = owned_collection("weekly_summaries", IndexModel("room"))
+SCHEDULED_REPORTS = owned_collection("weekly_summaries", IndexModel("room"))
 
 
-class WeeklySummaryRepository(OwnedRepository[WeeklySummary]):
-    collection = WEEKLY_SUMMARIES
-    model = WeeklySummary
+class ScheduledReportRepository(OwnedRepository[ScheduledReport]):
+    collection = SCHEDULED_REPORTS
+    model = ScheduledReport
 
-    async def of_room(self, room: str) -> WeeklySummary | None:
-        return await self._find_one({"room": room})
+    async def of_place(self, scope: Scope) -> list[ScheduledReport]:
+        return await self._find(kept_in(scope))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from bot.core import Person, Room, Turn, UserContext
+from bot.core import Person, PersonRepository, Room, Turn, UserContext
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.origins import MessageLinks
 from bot.core.services.people.language import room_language
@@ -48,6 +48,7 @@ class TeamService:
     shared: SharedFacts
     visibility: VisibilityService
     links: MessageLinks
+    people: PersonRepository
 
     async def commitments(
         self, user: UserContext, rooms: Sequence[Room], finished_since: datetime | None = None
@@ -57,7 +58,8 @@ class TeamService:
             await self._scope(user, rooms), "commitment", finished_since=finished_since
         )
         items, never = tracked(facts, Commitment, [*rooms, user.room]), datetime.max.replace(tzinfo=UTC)
-        items.sort(key=lambda item: item.details.deadline(user.now.tzinfo) or never)
+        items = await self._with_owner_zones(user, items)
+        items.sort(key=lambda item: item.details.deadline(item.owner_zone or user.now.tzinfo) or never)
         return sorted(items, key=lambda item: user.room not in (None, item.room))
 
     async def own_commitments(self, user: UserContext, rooms: Sequence[Room]) -> list[Tracked[Commitment]]:
@@ -226,6 +228,19 @@ class TeamService:
             approved_by=approver.id,
         )
         return replace(item, offers=change.offers)
+
+    async def _with_owner_zones(
+        self, user: UserContext, items: Sequence[Tracked[Commitment]]
+    ) -> list[Tracked[Commitment]]:
+        ids = {item.details.owner for item in items if item.details.due and item.details.is_pending}
+        others = await self.people.some(sorted(ids - {"", user.person.id}))
+        owners = {person.id: person for person in (user.person, *others)}
+        return [
+            replace(item, owner_zone=replace(user, person=owner, room=item.room).now.tzinfo)
+            if (owner := owners.get(item.details.owner))
+            else item
+            for item in items
+        ]
 
     async def _in_a_wider_room(self, turn: Turn, room: Room, new: Decision) -> Tracked[Decision] | None:
         """Returns the decision on the same topic in a room that this one can read and that cannot read this one."""

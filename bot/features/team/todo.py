@@ -22,6 +22,7 @@ from bot.features.team.models import (
     SaveCommitment,
     Tracked,
 )
+from bot.features.team.report_handlers import MINE_WORDS, ReportHandlers
 from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
 from bot.infra.i18n import shortened
@@ -29,16 +30,21 @@ from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from memory.text.terms import terms
 
+_WHAT_IS_LATE = r"(?:what(?:['’]?s| is) (?:late|overdue)|(?:什么|哪些)(?:事项?|任务)?(?:逾期|延误)了)"
 TODO_PHRASES = Phrases(
     (r"who(?:['’]?s| is) (?:doing|on) what|who owes what|谁负责什么", ""),
     (r"what (?:do i owe|have i promised|am i on the hook for)|我答应了什么", "mine"),
+    (rf"{_WHAT_IS_LATE}|who(?:['’]?s| is) (?:late|behind)", "late"),
+    (r"who(?:['’]?s| is) overloaded|谁的(?:事|任务)最多", "all"),
+    (rf"(every .{{1,60}}?|每.{{1,20}}?)[,，]? ?(?:tell (?:me|us) |告诉我们?){_WHAT_IS_LATE}", r"late \1"),
+    (rf"tell (?:me|us) {_WHAT_IS_LATE} (every .{{1,60}})", r"late \1"),
 )
 
 _ACTIONS: dict[str, CommitmentEdit] = {"done": "done", "完成": "done", "drop": "drop", "取消": "drop"}
 _ACTIONS |= {"yes": "accept", "take": "accept", "接受": "accept", "no": "refuse", "拒绝": "refuse"}
 _ACTIONS |= {"give": "give", "move": "move"}
 _ADD = ("add", "添加")
-_VERBS = (*_ACTIONS, *_ADD, "mine", "我的")
+_VERBS = (*_ACTIONS, *_ADD, *MINE_WORDS)
 _OWNER_FIRST = re.compile(r"@(\S+?)[:：]? +(.+)|([^:：\d]{1,40})[:：]\s*(.+)", re.DOTALL)
 _LAST_TO = re.compile(r"(.+) to (.+)", re.IGNORECASE | re.DOTALL)
 _BY = re.compile(r"(.+?),? (?:by|due|before) (.+)", re.IGNORECASE | re.DOTALL)
@@ -52,17 +58,22 @@ class TodoHandlers:
     visibility: VisibilityService
     directory: PeopleDirectory
     announcer: FactAnnouncer
+    reports: ReportHandlers
 
     async def command(self, turn: Turn, words: str) -> None:
         rooms, named_room = await self.visibility.rooms(turn), None
         tokens = words.split()
         verb_index = next((index for index, word in enumerate(tokens) if word.lower() in _VERBS), len(tokens))
-        if verb_index and len(found := rooms_named(" ".join(tokens[:verb_index]), rooms)) == 1:
+        before = " ".join(tokens[:verb_index])
+        has_verb = verb_index < len(tokens)
+        if before and has_verb and len(found := rooms_named(before, rooms)) == 1:
             rooms, named_room, tokens = found, found[0], tokens[verb_index:]
         verb, rest = tokens[0].lower() if tokens else "", " ".join(tokens[1:])
-        if verb in ("", "mine", "我的"):
-            return await self._list(turn, rooms, named_room, mine=bool(verb) or not (named_room or turn.room))
-        if verb not in _VERBS or not rest:
+        if verb in ("", *MINE_WORDS) and not rest:
+            return await self._list(turn, rooms, named_room, mine=bool(verb) or not turn.room)
+        if verb not in _VERBS or verb in MINE_WORDS:
+            return await self.reports.todo_command(turn, words)
+        if not rest:
             return say(turn, turn.t("team.todo_how"))
         try:
             if verb in _ADD:

@@ -1,8 +1,7 @@
-"""The model's tools for commitments, decisions and the weekly summary."""
+"""The model's tools for commitments, decisions and reports."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import time
 from functools import partial
 from typing import Final, Literal
 
@@ -18,6 +17,7 @@ from bot.core import (
     ToolFailed,
     ToolInput,
     ToolResult,
+    Turn,
     tool,
 )
 from bot.core.services.facts import FactAnnouncer
@@ -25,32 +25,41 @@ from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import rooms_named
 from bot.core.services.reading.service import ReadingService
 from bot.core.tools import records_in_parts
-from bot.features.team import formatting
+from bot.features.team import formatting, report_formatting
 from bot.features.team.commitments import CommitmentService
 from bot.features.team.decisions import room_to_change
 from bot.features.team.models import (
     ChangeSource,
     Commitment,
+    CommitmentFilter,
     CommitmentRefused,
     Decision,
     DecisionHistory,
     Details,
     OwnerUnclear,
+    ReportRequest,
     Tracked,
+    UnknownName,
 )
+from bot.features.team.report_handlers import USUAL_WEEKLY_TIME, ReportHandlers
+from bot.features.team.report_schedules import ReportScheduleService
+from bot.features.team.reports import CommitmentReportService
 from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
-from bot.features.team.weekly import FRIDAY, USUAL_TIME, WeeklySummaryService
+from bot.features.team.weekly import WeeklySummaryService
 from bot.infra.i18n import Markup
+from bot.timeparse import Schedule, read_when
 from memory import Entry
 from memory.memory import Memory
 
 
 class ListCommitments(ToolInput):
-    """Who has promised what, the soonest first."""
+    """Who has promised what, the soonest first, with each person's numbers of open and late tasks."""
 
-    state: Literal["pending", "done", "dropped"] = "pending"
-    room: str = ""
+    state: Literal["pending", "late", "done", "dropped"] = "pending"
+    room: str = Field("", description="Leave it out for all rooms")
+    owner: str = Field("", description='A name, or "me"')
+    project: str = Field("", description="A project, or anything else that tasks mention")
     part: int = Field(1, ge=1)
 
 
@@ -85,12 +94,17 @@ class ShowWeek(ToolInput):
     """Show what was done, slipped and decided in the last week, and what is waiting."""
 
 
-class ScheduleWeek(ToolInput):
-    """Start or stop sending this room a summary each week."""
+class ScheduleReport(ToolInput):
+    """Have Kith send this chat a report again and again: what is late, what is open, or a room's weekly summary.
 
-    action: Literal["start", "stop"]
-    weekday: int = Field(FRIDAY, ge=0, le=6, description="0 is Monday")
-    at: time = Field(USUAL_TIME, description="As 16:00")
+    Use this for them, and not a reminder or a scheduled task. It also stops and lists them.
+    """
+
+    action: Literal["start", "stop", "list"]
+    report: Literal["late", "open", "weekly_summary"] = "late"
+    when: str = Field("", description='To start one. A repeat in English: "every Monday at 9:00"')
+    owner: str = Field("", description="For one person's tasks only")
+    project: str = Field("", description="For one room's or project's tasks only")
 
 
 @dataclass
@@ -98,6 +112,9 @@ class TeamTools:
     team: TeamService
     commitments: CommitmentService
     weekly: WeeklySummaryService
+    reports: CommitmentReportService
+    schedules: ReportScheduleService
+    report_handlers: ReportHandlers
     reading: ReadingService
     visibility: VisibilityService
     announcer: FactAnnouncer
@@ -109,7 +126,12 @@ class TeamTools:
         on_request = partial(team_tool, confirms=True, offered=Offered.ON_REQUEST)
         return [
             team_tool(
-                "list_commitments", ListCommitments, self._list_commitments, Permission.READ, brief="who promised what"
+                "list_commitments",
+                ListCommitments,
+                self._list_commitments,
+                Permission.READ,
+                brief="",
+                characters=12_000,
             ),
             team_tool(
                 "change_commitment",
@@ -122,31 +144,45 @@ class TeamTools:
             ),
             team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ, brief=""),
             on_request("change_decision", EditDecision, self._edit_decision, Permission.CHANGE),
-            on_request("show_weekly_summary", ShowWeek, self._show_week, Permission.READ),
-            on_request("schedule_weekly_summary", ScheduleWeek, self._schedule_week, Permission.CHANGE),
+            on_request("weekly_summary", ShowWeek, self._show_week, Permission.READ),
+            on_request("schedule_late_report", ScheduleReport, self._schedule_report, Permission.CHANGE),
         ]
 
     async def _list_commitments(self, call: ToolContext, given: ListCommitments) -> object:
         turn, (rooms, warning) = call.turn, await self._read_rooms(call, given.room)
-        items = [
-            item
-            for item in await self.team.commitments(turn, rooms)
-            if ("pending" if item.details.is_pending else item.details.state) == given.state
-            and (item.room in rooms or not given.room)
-        ]
+        is_pending = given.state in ("pending", "late")
+        base = CommitmentFilter(late=given.state == "late")
+
+        async def filters_in(place: Turn) -> list[CommitmentFilter]:
+            return await self.reports.filters(place, base, given.owner, given.project)
+
+        problem = None
+        try:
+            filters = await filters_in(turn)
+        except UnknownName as unknown:
+            filters, problem = [], f"No person, room or project that can be seen here is called {unknown.words!r}."
+        if len(filters) > 1:
+            return {"problem": "Ask which of these people they mean.", "owners": [each.owner_name for each in filters]}
+        report = await self.reports.report(turn, rooms, filters[0], only_rooms=bool(given.room)) if filters else None
+        if is_pending and given.part == 1 and not given.room:
+            await self.report_handlers.complete_privately(turn, report, filters_in)
+        if report is None:
+            return {"problem": problem}
+        items = report.items if is_pending else [item for item in report.finished if item.details.state == given.state]
 
         def record(item: Tracked[Commitment]) -> dict[str, object]:
-            details = item.details
+            details, late_by = item.details, report_formatting.late_by(item, turn.now, "en")
             return {
                 "task": details.task,
-                "owner": details.owner_name,
+                "owner": report.name_of(item),
                 "state": details.state,
                 "due": f"{details.due_at(turn.now.tzinfo):%F %H:%M}" if details.has_time else details.due,
-                "late": details.is_late(turn.now),
+                "late": bool(late_by),
                 "room": item.room.title if item.room else "",
-            }
+            } | {name: value for name, value in (("late_by", late_by), ("project", details.project)) if value}
 
-        return _as_data(call, items, [record(item) for item in items], given.part, warning)
+        page = _as_data(call, items, [record(item) for item in items], given.part, warning)
+        return page | ({"by_person": records_in_parts(report.workloads, given.part)} if is_pending else {})
 
     async def _edit_commitment(self, call: ToolContext, given: EditCommitment) -> ToolResult:
         turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
@@ -233,14 +269,24 @@ class TeamTools:
         rooms, warning = await self._read_rooms(call, "")
         return call.show(formatting.week(call.turn, await self.weekly.week(call.turn, rooms), warning))
 
-    async def _schedule_week(self, call: ToolContext, given: ScheduleWeek) -> ToolResult:
-        turn, room = call.turn, call.turn.room
-        if room is None:
-            return call.show(turn.t("team.weekly_how"))
+    async def _schedule_report(self, call: ToolContext, given: ScheduleReport) -> ToolResult:
+        turn, is_weekly, stops = call.turn, given.report == "weekly_summary", given.action == "stop"
+        if given.action == "list":
+            return call.show(report_formatting.scheduled(turn, await self.schedules.of_place(turn)))
+        schedule = None if stops else _repeat(turn, given.when, USUAL_WEEKLY_TIME if is_weekly else None)
+        try:
+            base = CommitmentFilter(late=given.report == "late")
+            filters = [base] if is_weekly else await self.reports.filters(turn, base, given.owner, given.project)
+        except UnknownName as unknown:
+            return call.show(report_formatting.unknown_name(turn, unknown))
+        requests = [ReportRequest(filter=each, schedule=schedule, stops=stops) for each in filters]
+        if len(requests) > 1:
+            return call.show(report_formatting.which_owner(turn, requests))
 
         async def change() -> ToolResult:
-            when = (given.weekday, given.at) if given.action == "start" else None
-            return call.show(formatting.weekly_set(turn, await self.weekly.set_time(turn, room, when)))
+            handlers = self.report_handlers
+            reply = handlers.set_weekly(turn, schedule) if is_weekly else handlers.set_report(turn, requests[0])
+            return call.show(await reply)
 
         return await call.commit(change)
 
@@ -260,11 +306,18 @@ class TeamTools:
         return chosen, await self.reading.catch_up(call.turn)
 
 
+def _repeat(turn: Turn, when: str, usual: Schedule | None) -> Schedule:
+    schedule = read_when(when, turn.now, region=turn.person.region) if when else usual
+    if not (isinstance(schedule, Schedule) and schedule.repeats):
+        raise ToolFailed(Fault.LOGIC, '`when` must be a repeat in English, such as "every Monday at 9:00"')
+    return schedule
+
+
 def _as_data(
     call: ToolContext, items: Sequence[Tracked[Details]], records: Sequence[object], part: int, warning: Markup | None
-) -> object:
+) -> dict[str, object]:
     page = records_in_parts(records, part)
     call.cite(item.fact.id for item, record in zip(items, records, strict=True) if record in page["items"])
     if any(item.fact.person != call.turn.person.id for item in items):
         call.note_outside_text()
-    return {**page, "warning": warning} if warning else page
+    return {**page, "warning": warning} if warning else {**page}

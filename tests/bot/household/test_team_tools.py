@@ -54,7 +54,9 @@ async def test_decisions_are_data_with_what_they_replaced(home_with_model, model
     assert (holiday["text"], holiday["why"], holiday["room"]) == ("Köln", "trains", "family")
     assert [(old["text"], old["by"]) for old in holiday["earlier"]] == [("Málaga", "Sarah")]
 
-    report, _ = await use("schedule_weekly_summary", "family", action="start", weekday=0, at="09:30", more=True)
+    report, _ = await use(
+        "schedule_late_report", "family", action="start", report="weekly_summary", when="every Monday 9:30", more=True
+    )
     assert "Monday" in report.text and "09:30" in report.text
 
 

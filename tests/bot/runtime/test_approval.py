@@ -38,7 +38,7 @@ async def test_the_check_sees_only_the_persons_words_and_the_change(talk, model,
 
 async def test_a_read_never_asks(talk, model, letter):
     await talk("/todo add clean the gutters by Friday")
-    model.chat = [call("show_weekly_summary", more=False)]
+    model.chat = [call("weekly_summary", more=False)]
     assert "gutters" in (await talk("was steht wegen des house move noch an")).text
     assert not model.asked("check_request")
 
