@@ -13,7 +13,7 @@ from pathlib import PurePath
 from types import ModuleType
 from zipfile import ZipFile
 
-from bot.features.documents.readers import markup
+from bot.features.documents.readers import markup, subtitles
 from bot.features.documents.readers.mail import is_mail, mail
 from bot.features.documents.readers.pieces import LEFT_OUT, NO_OCR, ParseFailed, Piece, ReadingLimits, left_out
 from bot.features.documents.readers.tables import csv_rows, table_text
@@ -29,7 +29,7 @@ _SHORTEST_BASE64 = 200
 _MAIL_SUFFIXES = (".eml", ".mht", ".mhtml")
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".log", ".csv", ".tsv", ".html", ".htm", ".ics", ".rtf")
 _BINARY_SUFFIXES = (".pdf", ".docx", ".pptx", ".xlsx", ".xlsm", ".odt", ".ods", ".odp", ".epub")
-SUFFIXES = (*_BINARY_SUFFIXES, *_MAIL_SUFFIXES, *TEXT_SUFFIXES)
+SUFFIXES = (*_BINARY_SUFFIXES, *_MAIL_SUFFIXES, *TEXT_SUFFIXES, ".vtt", ".srt")
 
 
 def read(
@@ -102,6 +102,8 @@ def _text(suffix: str, text: str, whole: bool) -> tuple[str, str, Iterable[Piece
         return "file", *markup.html_page(text, whole=whole)
     if opening.startswith(("<?xml", "<svg")) or (suffix == ".xml" and opening.startswith("<")):
         return "file", "", markup.xml_text(text)
+    if subtitles.is_subtitles(text):
+        return "file", "", subtitles.cues(text)
     if suffix in (".csv", ".tsv"):
         return "file", "", [("", "", table_text(csv_rows(text)))]
     if "\f" in text:

@@ -27,7 +27,7 @@ _PRESENTS = re.compile(
     r"(?!.*(?:remind|remember|提醒|记住|[?？]))(?:here|this is|fyi|see|for your|这是|大家看|请?看)", re.I
 )
 _NO_LETTERS = (".csv", ".tsv", ".xlsx", ".xlsm", ".ods", ".ics", ".log", ".json", ".xml", ".epub")
-_LONGEST_LETTER = 100  # This counts passages, and comes to about fifteen pages.
+_LONGEST_LETTER = 600  # This counts passages, and is enough for the transcript of a meeting of three hours.
 
 
 @dataclass

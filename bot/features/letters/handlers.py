@@ -36,6 +36,7 @@ _DROP = re.compile(r"(?i)(?:drop|去掉|(keep|保留)) ?(\d{1,3}(?:(?:[ ,，、�
 _ADD = re.compile(r"(?i)(?:add(?: all)?\b|添加) ?(?:to |到)?(.{0,100})")
 _LONGEST_NAME = 120
 _MOST_PHOTOS = 4
+_LONGEST_UNASKED = 48_000  # This counts bytes, and comes to about fifteen pages.
 
 
 @dataclass
@@ -53,7 +54,7 @@ class LetterHandlers:
     async def received(self, event: LetterReceived) -> bool:
         turn = event.turn
         text = "\n\n".join(filter(None, [event.text, forwarded_in(turn.text)]))
-        if not has_figure(text):
+        if event.is_answered or len(text.encode(errors="replace")) > _LONGEST_UNASKED or not has_figure(text):
             return False
         letter = Letter(text, turn.person.id, turn.said_at, event.derived_from, event.title, turn.own_words)
         card, reading = await self.service.read(turn, letter, was_asked=False)

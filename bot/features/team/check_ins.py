@@ -6,20 +6,24 @@ from datetime import date, datetime, time, timedelta
 
 from pydantic import BaseModel
 
-from bot.core import PersonRepository, Question, Scheduler, Turn, UserContext, say
+from bot.core import Choice, PersonRepository, Question, Scheduler, Turn, UserContext, say
 from bot.core.events import FactChanged
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import NotificationPreferences, next_time
 from bot.core.services.reaching.service import ReachService
 from bot.features.team.formatting import commitment_buttons, commitment_line
-from bot.features.team.models import CheckCommitments, Commitment, CommitmentAction, Tracked
+from bot.features.team.models import AcceptCommitments, CheckCommitments, Commitment, CommitmentAction, Tracked
 from bot.features.team.service import TeamService
 from bot.infra.i18n import bullets, paragraphs
 from bot.infra.owned import fingerprint
 
 _PREFERENCE = "todo"
 _MESSAGES_A_DAY = 2
-_ITEMS_A_MESSAGE = 4
+_ITEMS_A_MESSAGE = 50
+_ITEMS_WITH_BUTTONS = 8
+_FEWEST_TO_ACCEPT_AT_ONCE = 3
+# One request's commitments are stored one after another, so those that are nearly ready are asked about too.
+_ASKED_TOGETHER = timedelta(minutes=10)
 _MORNING, _LATE_AFTERNOON = time(9), time(17)
 _NOTICE = timedelta(hours=3)
 _AFTER_AN_OUTAGE = timedelta(minutes=15)
@@ -62,7 +66,8 @@ class CheckInJobs:
         ]
         preferences = NotificationPreferences.of(turn)
         may_speak = sent < _MESSAGES_A_DAY and not preferences.silent
-        to_ask = [item for at, item in waiting if at <= turn.now and may_speak][:_ITEMS_A_MESSAGE]
+        is_time = may_speak and any(at <= turn.now for at, _ in waiting)
+        to_ask = [item for at, item in waiting if is_time and at <= turn.now + _ASKED_TOGETHER][:_ITEMS_A_MESSAGE]
         not_before = turn.now if may_speak else next_time(_MORNING, turn.now.replace(hour=23))
 
         async def ask() -> None:
@@ -91,13 +96,22 @@ class CheckInJobs:
             paragraphs(turn.t("team.due_soon"), bullets([commitment_line(turn, item) for item in due]))
             if due
             else None,
+            turn.t("team.answer_by_command") if len(items) > _ITEMS_WITH_BUTTONS else None,
             turn.t("team.room_sees") if any(item.room for item in items) else None,
         )
         answers: tuple[CommitmentAction, ...] = ("accept", "refuse")
         reports: tuple[CommitmentAction, ...] = ("done", "delay")
-        offers = [(item, action) for item in items for action in (answers if item in offered else reports)]
+        offers = [
+            (item, action)
+            for item in items[:_ITEMS_WITH_BUTTONS]
+            for action in (answers if item in offered else reports)
+        ]
         fact_ids = [item.fact.id for item in items]
-        say(turn, Question(text, fact_ids, choices=commitment_buttons(turn, offers), shared=len(items) > 1))
+        accept_all = Choice(
+            turn.t("team.button_accept_all"), AcceptCommitments(facts=[item.fact.id for item in offered])
+        )
+        choices = [accept_all] * (len(offered) >= _FEWEST_TO_ACCEPT_AT_ONCE) + commitment_buttons(turn, offers)
+        say(turn, Question(text, fact_ids, choices=choices, shared=len(items) > 1))
 
 
 def _question_key(item: Tracked[Commitment]) -> str:

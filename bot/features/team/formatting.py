@@ -94,12 +94,13 @@ def pending_commitments(user: UserContext, items: Sequence[Tracked[Commitment]],
     return Question(text, ids, choices=commitment_buttons(user, offers), shared=True)
 
 
-def commitment_stored(user: UserContext, item: Tracked[Commitment] | Denial | None) -> Reply:
+def commitment_stored(user: UserContext, item: Tracked[Commitment] | Denial | None, unclear_due: str = "") -> Reply:
     if item is None:
         return Reply(user.t("team.changed_since"))
     if isinstance(item, Denial):
         return denied(user, item)
-    line = commitment_line(user, item, "" if item.room else user.t("team.only_yours"))
+    undated = user.t("team.unclear_due", words=unclear_due) if unclear_due else ""
+    line = commitment_line(user, item, undated, "" if item.room else user.t("team.only_yours"))
     return Reply(user.t("team.noted", line=line), [item.fact.id], undoable=item.details.state == "dropped")
 
 
@@ -116,10 +117,13 @@ def which_commitment(
     return which_one(turn, options) if options else Reply(nothing)
 
 
-def refused(user: UserContext, error: CommitmentRefused | OwnerUnclear) -> Reply:
+def refused(user: UserContext, error: CommitmentRefused | OwnerUnclear, task: str = "") -> Reply:
+    """The task is named if it is given, since one message may answer for several."""
     if isinstance(error, OwnerUnclear):
-        return which_one(user, [Option(name, payload, error.derived_from) for name, payload in error.options])
-    return Reply(user.t(f"team.{error.reason}", **error.details))
+        options = [Option(name, payload, error.derived_from) for name, payload in error.options]
+        return which_one(user, options, user.t("team.which_owner", task=task) if task else None)
+    reason = user.t(f"team.{error.reason}", **error.details)
+    return Reply(user.t("team.not_recorded", task=task, reason=reason) if task else reason)
 
 
 def decision_list(user: UserContext, histories: Sequence[DecisionHistory], *, in_full: bool) -> Reply:

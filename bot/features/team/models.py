@@ -197,6 +197,43 @@ def every_week(weekday: int, at: time) -> Schedule:
     return Schedule(start=datetime(2024, 1, 1 + weekday, at.hour, at.minute), zone="UTC", rules=(rule,))
 
 
+@dataclass(frozen=True)
+class Transcript:
+    """A text that may be the transcript or the minutes of a meeting."""
+
+    text: str
+    sender: str  # This is the name of whoever gave it to Kith, if that is known.
+    sent_at: datetime  # Relative dates count from here if the meeting has no date of its own.
+    derived_from: Sequence[str]
+    title: str = ""  # Only a saved document has one.
+    comment: str = ""  # The sender wrote these words with it.
+    is_typed: bool = False  # It came as an ordinary message, which may also hold the sender's own words.
+
+
+class MeetingAction(BaseModel, frozen=True):
+    task: str
+    owner: str  # This is a name as it was given, or empty if nobody took the action on.
+    due: str = ""  # This is a value for `Commitment.due`.
+    unclear_due: str = ""  # These words say by when, but give no day.
+
+
+class MeetingNotes(BaseModel):
+    actions: list[MeetingAction]
+    decisions: list[Decision] = []
+
+
+class RecordMeeting(Payload):
+    stored_as = "team.record_meeting"
+    room: str | None
+    notes: MeetingNotes
+    sources: list[str]  # These are the ids of the message or the document that the notes come from.
+
+
+class AcceptCommitments(Payload):
+    stored_as = "team.accept_all"
+    facts: list[str]
+
+
 class CheckCommitments(Payload):
     stored_as = "team.check"
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
-from bot.core.events import FactChanged, TimezoneChanged
+from bot.core.events import FactChanged, LetterReceived, TimezoneChanged
 from bot.core.plugin import Priority, drop_timer
 from bot.core.services.shared.followers import FollowerSources
 from bot.core.services.shared.reverters import RecordReverter, Reverters
@@ -11,10 +11,13 @@ from bot.features.team.agenda import CommitmentAgenda
 from bot.features.team.check_ins import CheckInJobs
 from bot.features.team.decisions import DECISIONS_PHRASES, DecisionHandlers
 from bot.features.team.followers import CommitmentFollowers
+from bot.features.team.meeting_handlers import MeetingHandlers
 from bot.features.team.models import (
+    AcceptCommitments,
     ChangeCommitment,
     CheckCommitments,
     CommitmentButton,
+    RecordMeeting,
     ReportRequest,
     SaveCommitment,
     SaveDecision,
@@ -34,7 +37,7 @@ def create(container: Container) -> Plugin:
     todo, decisions = container[TodoHandlers], container[DecisionHandlers]
     reports, schedules = container[ReportHandlers], container[ReportScheduleService]
     tracker, check_ins = container[TeamTracker], container[CheckInJobs]
-    tools = container[TeamTools].all()
+    meetings, tools = container[MeetingHandlers], container[TeamTools].all()
     command = partial(ChatCommand, private=False, atomic=False, uses_facts=True)
     container[FollowerSources].by_kind["commitment"] = container[CommitmentFollowers]
     for kind in ("weekly_summary", "scheduled_report"):
@@ -53,6 +56,8 @@ def create(container: Container) -> Plugin:
             Handler(ChangeCommitment, todo.change_chosen, atomic=False),
             Handler(SaveCommitment, todo.save, atomic=False),
             Handler(ReportRequest, reports.answer, atomic=False),
+            Handler(AcceptCommitments, todo.accept_all, atomic=False),
+            Handler(RecordMeeting, meetings.approve, atomic=False, consent=True),
             Handler(SaveDecision, decisions.save, atomic=False),
             Handler(WithdrawDecision, decisions.withdraw_chosen, atomic=False),
         ],
@@ -62,8 +67,10 @@ def create(container: Container) -> Plugin:
         ],
         subscriptions=[
             Subscription(FactChanged, check_ins.on_fact_changed),
+            Subscription(LetterReceived, meetings.file_received),
             Subscription(TimezoneChanged, schedules.follow_zone),
         ],
+        gates=[meetings.read_message],
         reading_topics=[tracker.topic],
         tools=lambda _: tools,
         shared_things=container[TeamThings].source,

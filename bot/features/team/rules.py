@@ -55,6 +55,11 @@ def parse_due(words: str, said_at: datetime, zone: str) -> str | None:
     return (period.end - timedelta(days=1)).date().isoformat()
 
 
+def with_unclear_due(task: str, words: str) -> str:
+    """Words that say by when but give no day stay with the task, so that they are not lost."""
+    return f"{task} ({words})" if words else task
+
+
 def is_same_pending_task(commitment: Commitment, task: str, owner: str) -> bool:
     return commitment.is_pending and commitment.owner == owner and plain(commitment.task) == plain(task)
 

@@ -178,7 +178,7 @@ class TeamService:
         # Decisions from hidden talk are read too, since a topic must not come to have two.
         turn, everything = origin.turn, Scope(origin.turn.person.id, room.id)
         items = tracked(await self.memory.tracked.current(everything, "decision"), Decision, [room])
-        new = new.with_changes(**{name: _tidy(getattr(new, name)) for name in ("topic", "text", "why", "project")})
+        new = new.with_changes(**{name: tidy(getattr(new, name)) for name in ("topic", "text", "why", "project")})
         on_topic = [item for item in items if plain(item.details.topic) == plain(new.topic)]
         standing = next((item for item in on_topic if item.details.state == "decided"), None)
         objections = [item for item in on_topic if item.details.state == "disagreement"]
@@ -268,7 +268,7 @@ class TeamService:
         self, origin: ChangeSource, room: Room | None, new: Commitment, old: Tracked[Commitment] | None
     ) -> tuple[Commitment, Fact]:
         turn, t = origin.turn, await self._translator(origin.turn, room)
-        new = new.with_changes(task=_tidy(new.task), owner_name=_tidy(new.owner_name), project=_tidy(new.project))
+        new = new.with_changes(task=tidy(new.task), owner_name=tidy(new.owner_name), project=tidy(new.project))
         if new.state == "proposed" and not (old and old.details.owner == new.owner and new.ask_from):
             is_overheard = origin.source is not None and origin.source.role == "person"
             new = new.with_changes(ask_from=(turn.now + is_overheard * _WAIT_FOR_A_YES).isoformat(timespec="seconds"))
@@ -324,7 +324,7 @@ def tracked(facts: Sequence[Fact], kind: type[D], rooms: Sequence[Room | None]) 
     ]
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     return shortened(text.encode(errors="replace").decode(), _LONGEST)
 
 

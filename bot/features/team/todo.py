@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from bot.core import Phrases, Room, Turn, log_message, say
+from bot.core import Phrases, Reply, Room, Turn, log_message, say
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.directory import PeopleDirectory
 from bot.core.services.people.membership import MembershipService
@@ -13,11 +13,16 @@ from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.reaching.service import rooms_named
 from bot.features.team import formatting
 from bot.features.team.commitments import CommitmentChange, CommitmentService
+from bot.features.team.meeting_handlers import MeetingHandlers
+from bot.features.team.meeting_reading import MOST_ITEMS
 from bot.features.team.models import (
+    AcceptCommitments,
     ChangeCommitment,
     CommitmentButton,
     CommitmentEdit,
     CommitmentRefused,
+    MeetingAction,
+    MeetingNotes,
     OwnerUnclear,
     SaveCommitment,
     Tracked,
@@ -25,7 +30,7 @@ from bot.features.team.models import (
 from bot.features.team.report_handlers import MINE_WORDS, ReportHandlers
 from bot.features.team.rules import parse_due
 from bot.features.team.service import TeamService
-from bot.infra.i18n import shortened
+from bot.infra.i18n import Markup, escaped, shortened
 from bot.timeparse import without_times
 from bot.timeparse.checking import time_words
 from memory.text.terms import terms
@@ -46,6 +51,7 @@ _ACTIONS |= {"give": "give", "move": "move"}
 _ADD = ("add", "添加")
 _VERBS = (*_ACTIONS, *_ADD, *MINE_WORDS)
 _OWNER_FIRST = re.compile(r"@(\S+?)[:：]? +(.+)|([^:：\d]{1,40})[:：]\s*(.+)", re.DOTALL)
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)、])\s*")
 _LAST_TO = re.compile(r"(.+) to (.+)", re.IGNORECASE | re.DOTALL)
 _BY = re.compile(r"(.+?),? (?:by|due|before) (.+)", re.IGNORECASE | re.DOTALL)
 
@@ -59,6 +65,7 @@ class TodoHandlers:
     directory: PeopleDirectory
     announcer: FactAnnouncer
     reports: ReportHandlers
+    meetings: MeetingHandlers
 
     async def command(self, turn: Turn, words: str) -> None:
         rooms, named_room = await self.visibility.rooms(turn), None
@@ -76,6 +83,8 @@ class TodoHandlers:
         if not rest:
             return say(turn, turn.t("team.todo_how"))
         try:
+            if verb in _ADD and (actions := _action_lines(turn, words.split(maxsplit=verb_index + 1)[-1])):
+                return await self._add_all(turn, named_room or turn.room, actions, words)
             if verb in _ADD:
                 return await self._add(turn, named_room or turn.room, rest, words)
             return await self._edit(turn, rooms, _ACTIONS[verb], rest, words)
@@ -87,6 +96,19 @@ class TodoHandlers:
             await self._store(turn, await self.service.plan_edit(turn, item, button.action))
         else:
             say(turn, turn.t("team.changed_since"))
+
+    async def accept_all(self, turn: Turn, button: AcceptCommitments) -> None:
+        own = await self.team.own_commitments(turn, await self.membership.rooms_here(turn))
+        offered = [item for item in own if item.fact.id in button.facts and item.details.state == "proposed"]
+        changes = [await self.service.plan_edit(turn, item, "accept") for item in offered]
+
+        async def write() -> None:
+            stored = [await self.service.store(turn, change) for change in changes] or [None]
+            replies = [formatting.commitment_stored(turn, item) for item in stored]
+            text = Markup("\n".join(escaped(reply.text) for reply in replies))
+            say(turn, Reply(text, [id for reply in replies for id in reply.derived_from]))
+
+        await turn.work.commit_and_finish(write)
 
     async def change_chosen(self, turn: Turn, button: ChangeCommitment) -> None:
         item = await self.service.find(turn, await self.visibility.rooms(turn), button.fact)
@@ -124,6 +146,11 @@ class TodoHandlers:
             return say(turn, turn.t("team.add_how"))
         return await self._store(turn, await self.service.plan_add(turn, room, task, due, owner), typed)
 
+    async def _add_all(self, turn: Turn, room: Room | None, actions: list[MeetingAction], typed: str) -> None:
+        if len(actions) > MOST_ITEMS:
+            return say(turn, turn.t("team.too_many_lines", limit=MOST_ITEMS))
+        return await self.meetings.record(turn, room, MeetingNotes(actions=actions), typed=f"/todo {typed}")
+
     async def _edit(self, turn: Turn, rooms: Sequence[Room], edit: CommitmentEdit, words: str, typed: str) -> None:
         target = ""
         if edit in ("give", "move"):
@@ -147,6 +174,18 @@ class TodoHandlers:
             await self.announcer.offer(turn, stored.offers if isinstance(stored, Tracked) else ())
 
         await turn.work.commit_and_finish(write)
+
+
+def _action_lines(turn: Turn, text: str) -> list[MeetingAction]:
+    """Returns an action for each line if there are several lines, and each starts with its owner's name."""
+    lines = [line for each in text.splitlines() if (line := _BULLET.sub("", each).strip())]
+    matches = [match for line in lines if (match := _OWNER_FIRST.fullmatch(line))]
+    actions = []
+    for match in matches if len(matches) == len(lines) > 1 else ():
+        words = match[2] or match[4]
+        task, due = _task_and_due(turn, words)
+        actions.append(MeetingAction(task=task or words, owner=(match[1] or match[3]).strip(), due=due))
+    return actions
 
 
 def _task_and_due(turn: Turn, words: str) -> tuple[str, str]:

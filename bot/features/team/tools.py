@@ -28,6 +28,7 @@ from bot.core.tools import records_in_parts
 from bot.features.team import formatting, report_formatting
 from bot.features.team.commitments import CommitmentService
 from bot.features.team.decisions import room_to_change
+from bot.features.team.meeting_handlers import MeetingHandlers
 from bot.features.team.models import (
     ChangeSource,
     Commitment,
@@ -44,10 +45,10 @@ from bot.features.team.models import (
 from bot.features.team.report_handlers import USUAL_WEEKLY_TIME, ReportHandlers
 from bot.features.team.report_schedules import ReportScheduleService
 from bot.features.team.reports import CommitmentReportService
-from bot.features.team.rules import parse_due
+from bot.features.team.rules import parse_due, with_unclear_due
 from bot.features.team.service import TeamService
 from bot.features.team.weekly import WeeklySummaryService
-from bot.infra.i18n import Markup
+from bot.infra.i18n import Markup, shortened
 from bot.timeparse import Schedule, read_when
 from memory import Entry
 from memory.memory import Memory
@@ -90,6 +91,15 @@ class EditDecision(ToolInput):
     room: str = ""
 
 
+class ReadMeeting(ToolInput):
+    """Show the actions and decisions of a meeting's transcript or minutes, which the person records with one press.
+
+    Give a saved document's title. With none, it is the text that they reply to, or the latest file or long message.
+    """
+
+    document: str = ""
+
+
 class ShowWeek(ToolInput):
     """Show what was done, slipped and decided in the last week, and what is waiting."""
 
@@ -115,6 +125,7 @@ class TeamTools:
     reports: CommitmentReportService
     schedules: ReportScheduleService
     report_handlers: ReportHandlers
+    meetings: MeetingHandlers
     reading: ReadingService
     visibility: VisibilityService
     announcer: FactAnnouncer
@@ -144,6 +155,7 @@ class TeamTools:
             ),
             team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ, brief=""),
             on_request("change_decision", EditDecision, self._edit_decision, Permission.CHANGE),
+            on_request("record_meeting", ReadMeeting, self._read_meeting, Permission.READ),
             on_request("weekly_summary", ShowWeek, self._show_week, Permission.READ),
             on_request("schedule_late_report", ScheduleReport, self._schedule_report, Permission.CHANGE),
         ]
@@ -187,7 +199,8 @@ class TeamTools:
     async def _edit_commitment(self, call: ToolContext, given: EditCommitment) -> ToolResult:
         turn, (rooms, _) = call.turn, await self._read_rooms(call, given.room)
         due = parse_due(given.due, turn.said_at, turn.zone) or ""
-        if not due and (given.due or given.action == "move"):
+        unclear_due = shortened(given.due, 60) if given.action == "add" and not due else ""
+        if not (due or unclear_due) and (given.due or given.action == "move"):
             raise ToolFailed(Fault.LOGIC, "`due` is not a day or a time in English")
         if given.action == "give" and not given.owner:
             raise ToolFailed(Fault.LOGIC, "`owner` is required")
@@ -199,8 +212,9 @@ class TeamTools:
             if given.action == "add":
                 room = rooms[0] if given.room else turn.room
                 if room != turn.room:
-                    call.require_approval_unless_said(given.task)
-                change = await self.commitments.plan_add(turn, room, given.task, due, given.owner)
+                    call.require_approval_unless_said(given.task, unclear_due)
+                task = with_unclear_due(given.task, unclear_due)
+                change = await self.commitments.plan_add(turn, room, task, due, given.owner)
             else:
                 target = due if given.action == "move" else given.owner
                 found = await self.commitments.find(turn, rooms, given.task)
@@ -208,11 +222,11 @@ class TeamTools:
                     return call.show(formatting.which_commitment(turn, found, given.task, given.action, target))
                 change = await self.commitments.plan_edit(turn, found, given.action, target)
         except (CommitmentRefused, OwnerUnclear) as error:
-            return call.show(formatting.refused(turn, error))
+            return call.show(formatting.refused(turn, error, shortened(given.task, 120)))
 
         async def store() -> ToolResult:
             stored = await self.commitments.store(turn, change, await self._request(call))
-            result = call.show(formatting.commitment_stored(turn, stored))
+            result = call.show(formatting.commitment_stored(turn, stored, unclear_due))
             await self.announcer.offer(turn, stored.offers if isinstance(stored, Tracked) else ())
             return result
 
@@ -264,6 +278,13 @@ class TeamTools:
             return result
 
         return await call.commit(change)
+
+    async def _read_meeting(self, call: ToolContext, given: ReadMeeting) -> ToolResult:
+        if (transcript := await self.meetings.find(call.turn, given.document)) is None:
+            raise ToolFailed(Fault.UNAVAILABLE, "no one such text is here; read_document lists the documents")
+        if (reply := await self.meetings.asked_for(call.turn, transcript)) is None:
+            raise ToolFailed(Fault.UNAVAILABLE, "the transcript could not be read just now")
+        return call.show(reply)
 
     async def _show_week(self, call: ToolContext, _: ShowWeek) -> ToolResult:
         rooms, warning = await self._read_rooms(call, "")

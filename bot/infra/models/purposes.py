@@ -22,6 +22,7 @@ PURPOSES = {
     "choose_tool": Purpose("off", 2_000),
     "look": Purpose("low", 8_000),
     "time": Purpose("low", 4_000),
+    "meeting": Purpose("low", 16_000),
     "catch_up": Purpose("low", 8_000),
     "changes": Purpose("low", 8_000),
     "revise": Purpose("low", 4_000),

@@ -24,7 +24,7 @@ class Marker:
     word: str
     owner: str
     text: str
-    # "fact", "reminder", "note", "item", "message", "tracked", "version", "sealed", "name", "reaction" or "poem"
+    # One of fact, reminder, note, item, message, tracked, version, sealed, name, reaction, poem and report.
     kind: str
     messages: dict = field(default_factory=dict)  # the room of each message that says it, by id; None in private
     shared: set = field(default_factory=set)

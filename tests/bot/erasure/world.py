@@ -45,7 +45,7 @@ QUESTION = "What do you know about doctors, streets, lockers and backs?"
 COMMANDS = ["/memory", "/recall doctor", "/why", "/reminders", "/tasks", "/wiki", "/changes"]
 COMMANDS += ["/list", "/catchup 9 days", "/agenda", "/digest", "/dispute doctor", "/free today"]
 COMMANDS += ["/todo", "/todo team", "/decisions", "/weekly", "/diff", "/wiki Decisions", "/secrets", "/who"]
-COMMANDS += ["/event", "/agenda next 14 days"]
+COMMANDS += ["/todo all", "/todo late", "/todo reports", "/event", "/agenda next 14 days"]
 COMMANDS += [f"/audit {room}" for room in ROOMS]
 WEIGHTS = {
     "say": 22,
@@ -62,6 +62,8 @@ WEIGHTS = {
     "skip_event": 3,
     "send_version": 2,
     "send_letter": 2,
+    "send_transcript": 2,
+    "schedule_report": 2,
     "tell": 4,
     "remind_another": 2,
     "poem": 4,
@@ -130,6 +132,12 @@ class World:
                 "lines": [
                     {"kind": "return", "quote": "1 December", "title": f"Return {word}", "day": "2027-12-01"}
                     for word in WORD.findall(json.loads(request.last)["letter"])
+                ]
+            },
+            "meeting": lambda request: {
+                "actions": [
+                    {"task": f"Repaint {word}", "owner": USERS[0]}
+                    for word in WORD.findall(json.loads(request.last)["text"])
                 ]
             },
             "follow": self._follow,
@@ -342,6 +350,24 @@ class World:
         if "Add all" in report.buttons and self.chance.random() < 0.5:
             await self._act(user, room, press="Add all")
 
+    async def send_transcript(self):
+        """Its words are behind a button, and after a press in a commitment."""
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "A: Who paints?\nB: I repaint {}.\nA: Good.", "version")
+        marker.messages[""] = room
+        (file := self.settings.home / f"{self.chance.getrandbits(64):x}.txt").write_text(marker.text)
+        report = await self._act(user, room, file=file)
+        if "Record them" in report.buttons and self.chance.random() < 0.5:
+            await self._act(user, room, press="Record them")
+
+    async def schedule_report(self):
+        """A report needs a task that mentions its project."""
+        user, room = self._somewhere()
+        marker = self.reference.add(user, "/todo add varnish {}", "report")
+        marker.messages[""] = room
+        await self._act(user, room, text=marker.text)
+        await self._act(user, room, text=f"/todo {marker.word} every day at 9:00")
+
     async def tell(self, form="/tell {} look at {{}}"):
         user, other = self.chance.sample(USERS, 2)
         if len(self.reference.same[user] | self.reference.same[other]) != 2 or user in self.reference.same[other]:
@@ -398,7 +424,17 @@ class World:
         if not (
             marker := self._pick(
                 self.reference.live(
-                    "fact", "reminder", "note", "item", "cleared", "message", "tracked", "version", "sealed", "name"
+                    "fact",
+                    "reminder",
+                    "note",
+                    "item",
+                    "cleared",
+                    "message",
+                    "tracked",
+                    "version",
+                    "sealed",
+                    "name",
+                    "report",
                 )
             )
         ):
@@ -600,7 +636,19 @@ class World:
         return await (await raw.aggregate([*of(first), *unions], batchSize=100_000)).to_list()
 
     def _check_survivors(self, kept):
-        kinds = ("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed", "reaction", "name")
+        kinds = (
+            "fact",
+            "reminder",
+            "note",
+            "item",
+            "poem",
+            "tracked",
+            "version",
+            "sealed",
+            "reaction",
+            "name",
+            "report",
+        )
         for marker in self.reference.live(*kinds):
             said_in = marker.messages.values()
             wanted = {
@@ -612,6 +660,7 @@ class World:
                 "tracked": [("facts", None, room) for room in said_in],
                 "name": [("facts", None, room) for room in said_in],
                 "version": [("passages", None, room) for room in said_in],
+                "report": [("weekly_summaries", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
                 "reaction": [("log", "reaction", room) for room in said_in],
                 "poem": [("log", "assistant", room) for room in said_in],

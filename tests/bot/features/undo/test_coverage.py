@@ -20,7 +20,7 @@ JOURNALLED = """
     /block reach.block block_person /secrets secret.decide /digest set_daily_digest
     /calendar calendar.share calendar.stop share_or_stop_calendar calendar.link calendar.settle write_to_calendar
     /todo /decisions /weekly team.commitment team.change team.save_commitment team.save_decision team.withdraw
-    change_commitment change_decision schedule_late_report team.report
+    change_commitment change_decision schedule_late_report team.report team.record_meeting team.accept_all
     /quiet nudge.accept nudge.later nudge.never set_quiet_hours_or_suggestions
     /timezone /language /name /invite set_time_zone set_name set_language invite /budget set_daily_budget
     /listen listening.set_overheard listen_in_room /admin /ban /newcomers members.set_role set_member_role share_history
