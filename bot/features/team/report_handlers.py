@@ -100,6 +100,8 @@ class ReportHandlers:
         # room's replies do not mention, and a refused message is not reported in the room.
         private = replace(turn.in_private_chat(), redirected_from=None, request="")
         reader = self.turns.without_job(private)
+        if question := turn.work.entries.get(turn.scope):  # The question itself is not worth a reading now.
+            reader.work.entries[reader.scope] = question
         rooms = await self.visibility.rooms(reader)
         here = {room.id for room in await self.visibility.rooms(turn)}
         if all(room.id in here for room in rooms) and not reader.work.unanswered_platform:

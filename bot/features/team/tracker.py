@@ -18,7 +18,7 @@ from bot.core.services.people.visibility import VisibilityService
 from bot.core.services.shared.formatting import denied
 from bot.core.services.shared.models import Denial
 from bot.features.team.models import ChangeSource, Commitment, Decision, Details, Tracked
-from bot.features.team.rules import Outcome, apply_outcome, hand_over, is_same_pending_task, parse_due
+from bot.features.team.rules import Outcome, apply_outcome, hand_over, is_same_pending_task, parse_due, with_unclear_due
 from bot.features.team.service import TeamService
 from bot.infra.i18n import Language, shortened
 from bot.infra.models.reader.topics import ReadingTopic
@@ -172,6 +172,9 @@ class TeamTracker:
         owner, name = (people[0].id, people[0].name) if len(people) == 1 else ("", news.owner.strip())
         if name and not owner and not any(fold(name) in fold(entry.text) for entry in (source, *origin.context)):
             return None
+        due = parse_due(news.due, source.at, source.zone) if news.due else None
+        if news.task.strip() and not (listed or due) and fold(news.due) in fold(_said(origin)):
+            news = news.model_copy(update={"task": with_unclear_due(news.task.strip(), news.due.strip())})
         items = await self.service.commitments(turn, [room], turn.now - _RECENTLY_FINISHED)
         if listed:
             old = next((item for item in items if item.fact.id == listed.fact.id), None)
@@ -183,7 +186,6 @@ class TeamTracker:
         if not new.owner and fold(new.owner_name) == fold(turn.person.name):  # The owner has now spoken.
             new = new.with_changes(owner=turn.person.id)
         new = apply_outcome(hand_over(new, owner, name) if name else new, news.state, origin.speakers)
-        due = parse_due(news.due, source.at, source.zone) if news.due else None
         changes = {"task": news.task.strip() or new.task, "due": due or new.due, "project": news.project or new.project}
         return await self.service.save_commitment(origin, room, new.with_changes(**changes), old)
 

@@ -168,6 +168,13 @@ async def test_an_owner_is_asked_once_about_all_that_was_overheard_or_added_at_a
     assert "waiting" not in (await team("/todo", "Mia", room="family")).text
 
 
+async def test_an_overheard_action_keeps_an_unclear_date_and_an_outsiders_name(team, model):
+    news = {"task": "send the contract", "owner": "Zed", "due": "after the launch"}
+    tracks_once(model, lambda request: {"commitments": [news | {"lines": [new_lines(request)[-1][0]]}]})
+    await team("Zed will send the contract after the launch", "Sarah", room="family", addressed=False)
+    assert "Zed: send the contract (after the launch)" in (await team("/todo zed", "Mia", room="family")).text
+
+
 async def test_with_no_model_one_command_adds_a_line_for_each_owner(home):
     lines = "- Tom: book the van by Friday\n- Tom: order the Stühle\n- Mia：写测试计划\n- Zed: send the contract"
     added = await home(f"/todo add\n{lines}", "Sarah", room="family")
