@@ -140,6 +140,7 @@ class Tool:
     address: str | None = None  # This argument says what is fetched. Without one, all arguments count as sent out.
     trusted_host: bool = False  # Its arguments go only to a service that the owner chose.
     joins: str | None = None  # Calls that are made together run as one, with a line for each in this argument.
+    one_message: bool = False  # Several calls send each place one message, even if each has an Undo button.
     needs_person: bool = False  # A scheduled task may not use it. That is so for every change that is `ON_REQUEST`.
     runs_alone: bool = False  # It commits, so no other tool may use the turn meanwhile. `confirms` implies this.
     confirms: bool = False  # Kith tells the person the outcome, so the call can end the turn.

@@ -260,3 +260,15 @@ async def test_a_note_from_a_transaction_that_was_run_again_lets_nobody_back_in(
     await backups.make(offline)
     await backups.restore(offline)
     assert (await offline.person("dee")).removed
+
+
+async def test_a_scheduled_report_goes_on_after_a_restore_and_is_not_repeated(offline, backups):
+    await offline("/todo add water the Bäume by tomorrow")
+    await offline("/todo late every Monday 9:00")
+    await backups.make(offline)
+    async with working(offline):
+        assert "3 days late" in (await offline(at="2027-03-14T12:00:00Z", text="/todo late")).text
+        assert "4 days late" in (await offline(at="2027-03-15T09:00:00Z")).text
+    await backups.restore(offline)
+    assert "days late" not in (await offline.wait(hours=1)).text
+    assert "11 days late" in (await offline(at="2027-03-22T09:00:00Z")).text

@@ -151,6 +151,7 @@ class TeamTools:
                 Permission.CHANGE,
                 confirms=True,
                 needs_person=True,
+                one_message=True,
                 brief="due in English",
             ),
             team_tool("list_decisions", ListDecisions, self._list_decisions, Permission.READ, brief=""),
@@ -194,6 +195,8 @@ class TeamTools:
             } | {name: value for name, value in (("late_by", late_by), ("project", details.project)) if value}
 
         page = _as_data(call, items, [record(item) for item in items], given.part, warning)
+        if turn.room:  # This is said whether or not there are others, so it tells the room nothing.
+            page["covers"] = "Only the rooms that everyone here can read."
         return page | ({"by_person": records_in_parts(report.workloads, given.part)} if is_pending else {})
 
     async def _edit_commitment(self, call: ToolContext, given: EditCommitment) -> ToolResult:

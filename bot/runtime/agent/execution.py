@@ -189,7 +189,7 @@ class Executor:
 
     async def _hold(self, step: Step, joins_confirmations: bool, outgoing: OutboxMessage) -> bool:
         """Stores a confirmation on the task, in its change's transaction. That may run again after a conflict."""
-        if not (outgoing.version_of or (joins_confirmations and can_join(self._turn, outgoing))):
+        if not (outgoing.version_of or (joins_confirmations and can_join(self._turn, self._tool(step), outgoing))):
             return False
         key = fingerprint(self._task.id, step.call, step.id, outgoing.person or "", outgoing.message.text)
         keyed = outgoing.model_copy(update={"message": outgoing.message.model_copy(update={"key": key})})

@@ -114,6 +114,15 @@ async def test_a_private_transcript_goes_to_a_room_by_a_press_and_is_erased_whol
     assert "zanzibar" not in (await everything_stored()).lower()
 
 
+async def test_in_a_moderated_room_a_members_transcript_leaves_the_decisions_to_the_admins(team):
+    await team("/moderate on", "Sarah", room="family")
+    await team(TEXT, "Tom", room="family")
+    recorded = await team.press("Record them", "Tom")
+    [in_room] = [each["text"] for each in recorded["sent"] if each["room"]]
+    assert "Actions: 6. Decisions: 0." in in_room and "the town hall" in in_room
+    assert "no decisions" in (await team("/decisions", "Mia", room="family")).text
+
+
 async def test_the_model_can_ask_for_a_saved_transcripts_actions(team, model, tmp_path):
     model.structured["meeting"] = NOTES | {"is_meeting": False}
     await team(user="Sarah", room="family", **message("srt", tmp_path))
@@ -147,6 +156,24 @@ async def test_six_calls_give_one_confirmation_that_names_what_was_not_clear(tea
     assert sorted((await team.wait(hours=1)).places) == OWNERS
     await team("/undo", "Sarah", room="family")
     assert "Nobody here has anything open" in (await team("/todo", "Mia", room="family")).text
+
+
+async def test_several_changes_to_one_persons_tasks_give_them_one_notice(team, model):
+    for task in ("dust", "mow", "ölen"):
+        await team(f"/todo add {task}", "Tom", room="family")
+    model.chat = [
+        call("change_commitment", action="drop", task="dust", more=False)
+        + call("change_commitment", action="move", task="mow", due="Friday", more=False)
+        + call("change_commitment", action="drop", task="ölen", more=False)
+    ]
+    changed = await team("drop the dusting and the oiling, and move the mowing to Friday", "Sarah", room="family")
+    assert {each["user"]: each["buttons"] for each in changed["sent"]} == {
+        "Sarah": ["Undo (1)", "Undo (2)"],
+        "Tom": ["Undo (1)", "Undo (2)", "Undo (3)"],
+    }
+    assert len(changed["sent"]) == 2
+    await team.press("Undo (3)", "Tom")
+    assert (await team("/todo", "Mia", room="family")).text == "• Tom: mow (due Fri 12 Mar)\n• Tom: ölen"
 
 
 async def test_an_owner_is_asked_once_about_all_that_was_overheard_or_added_at_about_one_time(team, model):

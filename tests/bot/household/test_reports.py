@@ -113,6 +113,7 @@ async def test_the_model_gets_the_same_filters_as_data(talk, model):
     await company(talk)
     report, result = await use_tool(talk, model, "list_commitments", "general", state="late")
     data = json.loads(result)
+    assert [request.purpose for request in model.requests][:2] == ["chat", "chat"]  # Only the question was unread.
     assert [(item["owner"], item["late_by"], item["room"]) for item in data["items"]] == [
         ("cy", "3 days", "general"),
         ("李雷", "2 days", "general"),
