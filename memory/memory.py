@@ -1,6 +1,6 @@
 """`Memory`, the library's entry point. It builds the other parts and exposes them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,7 @@ from memory.pages import Pages
 from memory.scope import Scope
 from memory.search.cache import IndexCache
 from memory.search.carry_over import CarryOver
+from memory.search.closest import CloseMatch, closest
 from memory.search.deep import Deep
 from memory.search.fast import Search
 from memory.search.retriever import Retriever
@@ -61,7 +62,7 @@ class Memory:
         self._fact_budget = fact_budget
         self._index_cache = IndexCache(self.search_store, encoder, index_bytes)
         self._fact_repository = fact_repository = FactRepository(store, self.search_store, clock)
-        search = Search(self._index_cache, encoder, clock)
+        self._search = search = Search(self._index_cache, encoder, clock)
         self.log = Log(store, self.search_store, clock, partial(store_style_wishes, fact_repository))
         self.imported = ImportedLines(store)
         self.reactions = Reactions(store, self.log)
@@ -148,6 +149,12 @@ class Memory:
     ) -> list[Item]:
         """Search, best match first. "fast" leaves out past facts, and "deep" adds the graph and reranks."""
         return await self._retriever.recall(scope, query, depth, limit, zone, speaker)
+
+    async def closest(
+        self, scope: Scope, text: str, *, documents: Collection[str], entries: Collection[str], limit: int
+    ) -> list[CloseMatch]:
+        """Returns the closest to a text among these documents' passages and these log entries, best first."""
+        return await closest(self._search, self.encoder, scope, text, documents, entries, limit)
 
     async def with_disagreements_marked(self, scope: Scope, facts: Sequence[Fact]) -> list[Fact]:
         """Returns the facts to show. One that disagrees with any fact that this place may see is `disputed`."""

@@ -78,6 +78,7 @@ class Documents:
     async def revise(self, scope: Scope, document: str, parts: Sequence[Part]) -> Saved:
         """Give a document new text. Passages that are the same keep their vectors. Slow, like `save`."""
         saved, passages = await self.get(scope, document), await asyncio.to_thread(_passages, parts)
+        saved = saved.model_copy(update={"revised_by": None if scope.person == saved.person else scope.person})
         return await self._store_passages(
             scope.space, saved, passages, _digest(*(f"{p.place}{p.text}" for p in passages))
         )
@@ -186,6 +187,15 @@ class Documents:
         """Returns the document's whole text, with one part for each place, such as a page."""
         by_place = groupby(await self.passages(scope, document), lambda passage: passage.place)
         return [Part(place=place, text="".join(passage.text for passage in same)) for place, same in by_place]
+
+    async def around(self, scope: Scope, passage: str, reach: int) -> Part | None:
+        """Returns a passage with up to `reach` others on each side that have its place, or None if it has gone."""
+        if not (row := await self._passages.find_one({**scope.visible(), "id": passage, "text": {"$exists": True}})):
+            return None
+        where = {"space": row["space"], "rests_on": row["rests_on"][0], "place": row["place"]}
+        near = self._passages.find(where | {"order": {"$gte": row["order"] - reach, "$lte": row["order"] + reach}})
+        rows = sorted(await near.to_list(), key=lambda each: each["order"])
+        return Part(place=row["place"], text="".join(each["text"] for each in rows))
 
     async def of_passage(self, scope: Scope, passage: str) -> Saved:
         row = await self._passages.find_one({**scope.visible(), "id": passage}, {"rests_on": 1})

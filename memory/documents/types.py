@@ -38,6 +38,8 @@ class Saved(Record):
     title: str
     origin: str = ""
     """The address or path that it can be read from again."""
+    revised_by: str | None = None
+    """The present text came from this person, who is not the one who saved the document."""
     outline: Outline = Outline()
     passages: int = 0
     digest: str = ""

@@ -163,6 +163,12 @@ class Log:
         where |= ({"at": {"$lt": before}} if before else {}) | ({"person": person} if person else {})
         return [row["id"] async for row in self._entries.find(where, {"id": 1}, sort=[("at", 1)], limit=limit)]
 
+    async def overheard_since(self, scope: Scope, moment: datetime, limit: int) -> list[Entry]:
+        """Returns the first messages from a moment on that people in this room did not address to Kith."""
+        where = {**scope.here(), **scope.not_hidden(), **TALK, "addressed": False, "at": {"$gte": moment}}
+        rows = self._entries.find(where | {"imported": None}, sort=[("at", 1), ("order", 1)], limit=limit)
+        return [read_entry(row) async for row in rows]
+
     async def recent(self, scope: Scope, conversation: str, limit: int = 20) -> list[Entry]:
         """Returns the latest messages and replies, oldest first."""
         return await self.before(scope, conversation, None, limit)

@@ -177,6 +177,12 @@ class Index:
             if self._rows.values["present"][row]:
                 yield row
 
+    def rows_in_thread(self, thread: str) -> list[int]:
+        """Returns the present rows of a conversation, or of a document's passages."""
+        if (last := self._last_in_thread.get(thread)) is None:
+            return []
+        return [*filter(self._is_present, [last]), *self.beside(last, "previous")]
+
     def keys(self) -> KeysView[str]:
         return self._positions.keys()
 
