@@ -14,6 +14,7 @@ from bot.core.services.personal_data.service import PersonalDataService
 from bot.core.services.shared.facts import ChatRoomRules
 from bot.features.accounts import plugin as accounts
 from bot.features.agenda import plugin as agenda
+from bot.features.answers import plugin as answers
 from bot.features.calculator import plugin as calculator
 from bot.features.calendars import plugin as calendars
 from bot.features.catch_up import plugin as catch_up
@@ -93,6 +94,7 @@ PLUGINS = (
     accounts,
     usage,
     listening,
+    answers,
     members,
     moderation,
     web_access,

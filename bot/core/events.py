@@ -11,7 +11,7 @@ from bot.core.ports import ParsedDocument
 from bot.core.turn import Turn, UserEvent
 from bot.infra.jobs import JobAttempt
 from bot.infra.models import ChatMessage
-from memory import Change
+from memory import Change, Entry
 from memory.documents import Part, Saved
 from memory.documents.differences import Difference, bears_on
 
@@ -38,6 +38,27 @@ class MessageLogged(TransactionalEvent):
     turn: Turn
     answered: str = ""  # If a model has answered the person, this is all that they said.
     used_tool: bool = False
+
+
+@dataclass(frozen=True)
+class MessagesOverheard(TransactionalEvent):
+    turn: Turn  # This turn is for the speaker of the last one.
+    entries: Sequence[Entry]
+
+
+@dataclass(frozen=True)
+class ReactionAdded(TransactionalEvent):
+    turn: Turn  # This turn is for the person who reacted, in the message's room and thread.
+    emoji: str
+    message: Entry
+    message_id: str  # This is the platform's id, which the entry of one of Kith's own messages lacks.
+
+
+@dataclass(frozen=True)
+class KithMentioned(PostCommitEvent):
+    """A message in a room is about to go to the agent. A subscriber that finishes the turn answers in its place."""
+
+    turn: Turn
 
 
 @dataclass(frozen=True)

@@ -197,6 +197,11 @@ class OwnerNotices(Protocol):
         """Sends each owner a private message, which `word` gives in their language. Returns False if there is none."""
 
 
+class RoomListening(Protocol):
+    async def prepare_start(self, turn: Turn, room: Room) -> Callable[[], Awaitable[Room]]:
+        """Returns the work, for a transaction, that starts listening and tells the room. Only an admin may ask."""
+
+
 class WikiProse(Protocol):
     async def write_all(self, user: UserContext) -> None:
         """Puts this place's wiki pages into prose, as far as it can soon. Call it outside a transaction."""

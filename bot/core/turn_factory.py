@@ -44,6 +44,11 @@ class TurnFactory:
         text = event.text if isinstance(event, Message | Edit) else ""
         return Turn(person, event.place, room, self.clock, self.settings, work, event, text)
 
+    def in_room(self, attempt: JobAttempt, person: Person, room: Room, conversation: str) -> Turn:
+        """Returns a turn for an act that is no message, such as a reaction."""
+        work, place = UnitOfWork(self.stores, attempt), room.place.in_conversation(conversation)
+        return Turn(person, place, room, self.clock, self.settings, work, cause="talk")
+
     async def for_job(self, attempt: JobAttempt, address: Address) -> Turn | None:
         """Returns None if the person or the room has been erased. If either is only shut out, it postpones the job."""
         holds = await self.holds.current()  # Holds are read first, so the person is not read halfway through a change.

@@ -11,6 +11,11 @@ from memory.types import Role
 
 LogDetails = Mapping[str, str | int | float]
 
+REPLIES_TO = "replies_to"
+"""This key in an overheard message's `details` has the platform's id of the message that it replies to."""
+TO_SOMEONE = "to_someone"
+"""This key in an overheard message's `details` says that it mentions someone else, or replies to them."""
+
 
 async def log_message(turn: Turn, role: Role = "person", text: str | None = None) -> Entry | None:
     """Logs the turn's message, if it has one that is not logged yet. Kith learns only from the role `person`."""
@@ -35,8 +40,18 @@ async def log_source(turn: Turn, text: str) -> Entry:
 
 async def log_event(turn: Turn, event: Message | Command, text: str, role: Role = "person") -> Entry:
     addressed = not isinstance(event, Message) or event.addressed
-    more = {"at": event.at, "speaker": turn.person.name, "addressed": addressed}
+    details = {} if addressed else addressing_of(event)
+    more = {"at": event.at, "speaker": turn.person.name, "addressed": addressed, "details": details}
     return await turn.work.log_now(turn.scope, _new_message(turn, event.message_id, text, role, **more))
+
+
+def addressing_of(event: Message | Command) -> dict[str, str | int | float]:
+    """Returns the `details` that say whom a message is for, without naming anyone."""
+    replied = event.reply_to
+    addressees = [*event.mentions, *([replied.author] if replied else [])]
+    details: dict[str, str | int | float] = {REPLIES_TO: replied.message_id} if replied else {}
+    is_to_someone = any(account is None or account.key != event.sender.key for account in addressees)
+    return details | {TO_SOMEONE: 1} if is_to_someone else details
 
 
 def log_own_entry(

@@ -21,7 +21,7 @@ from adapters.events import (
     RoomMoved,
 )
 from bot.core import EventBus, Turn, say
-from bot.core.events import MessageLogged
+from bot.core.events import KithMentioned, MessageLogged
 from bot.core.identity.repository import RoomRepository
 from bot.core.registry import PluginRegistry
 from bot.core.services.data_changes.models import RetractMessage
@@ -160,9 +160,11 @@ class Dispatcher:
             return None
         if not self.models.can.use_tools_now and await self.questions.answer_by_label(turn):
             return None
-        if turn.text.strip():
-            return await self.agent.converse(turn)
-        return say(turn, turn.t("turn.nothing_to_read"))
+        if not turn.text.strip():
+            return say(turn, turn.t("turn.nothing_to_read"))
+        if turn.room:
+            await self.events.publish(KithMentioned(turn))
+        return None if turn.work.finished else await self.agent.converse(turn)
 
     async def _command(self, turn: Turn, event: Command) -> None:
         commands = self.registry.commands

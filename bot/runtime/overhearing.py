@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from adapters.events import Message
 from bot.core import EventBus, Person, PersonRepository, Turn
-from bot.core.events import MessageLogged
+from bot.core.events import MessageLogged, MessagesOverheard
 from bot.core.turn_log import log_event
 from bot.infra.jobs import Job, Queue
 from bot.runtime.authentication import Authenticator
@@ -26,11 +26,13 @@ class Overhearing:
         with_text = [each for each in (turn, *(later for _, later in backlog)) if each.text.strip()]
 
         async def log() -> None:
+            entries = []
             for each in with_text:
                 assert isinstance(each.event, Message)
-                await log_event(each, each.event, each.text)
+                entries.append(await log_event(each, each.event, each.text))
             await self.queue.absorb(turn.work.job, [job for job, _ in backlog])
             await self.events.publish(MessageLogged(with_text[-1]))
+            await self.events.publish(MessagesOverheard(with_text[-1], entries))
 
         await turn.work.commit_and_finish(log if with_text else None)
 

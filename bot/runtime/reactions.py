@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adapters.events import Reaction, ReactionsCleared
-from bot.core import Person, PersonRepository, Room
+from bot.core import EventBus, Person, PersonRepository, Room
+from bot.core.events import ReactionAdded
 from bot.core.identity.repository import RoomRepository
+from bot.core.turn_factory import TurnFactory
 from bot.infra.i18n import shortened
 from bot.infra.jobs import JobAttempt
 from bot.infra.jobs.holds import HoldRepository
@@ -25,6 +27,8 @@ class ReactionLog:
     holds: HoldRepository
     sent: SentRepository
     memory: Memory
+    turns: TurnFactory
+    events: EventBus
 
     async def note(self, attempt: JobAttempt, event: Reaction | ReactionsCleared) -> None:
         holds, place = await self.holds.current(), event.place
@@ -53,6 +57,10 @@ class ReactionLog:
                     await reactions.add(
                         by, message, emoji, speaker=sender.name, at=event.at, message_id=event.deleted_as
                     )
+                    if room:
+                        turn = self.turns.in_room(attempt, sender, room, message.conversation)
+                        await self.events.publish(ReactionAdded(turn, emoji, message, event.message_id))
+                        await turn.work.flush()
 
         return await attempt.commit(work, finish=True)
 

@@ -96,6 +96,7 @@ class Room(BaseModel, frozen=True):
     place: Place
     admitted: bool | None = None  # None means that it is admitted if its workspace is.
     listening: bool = False
+    answering: bool = False  # An admin has asked for answers to overheard questions. See `answers_unasked`.
     retention_hours: int | None = None  # Overheard talk is kept this long. None means until it is erased.
     zone: str | None = None  # Its first speaker's zone serves as a guess for members who have not given theirs.
     moderated: bool | None = None  # This is an admin's choice. With None, `is_moderated` gives the default.
@@ -127,6 +128,10 @@ class Room(BaseModel, frozen=True):
     @property
     def title(self) -> str:
         return self.place.title or self.place.chat
+
+    @property
+    def answers_unasked(self) -> bool:
+        return self.listening and self.answering
 
     def bans(self, accounts: Sequence[Account]) -> bool:
         return bool(self.banned) and any(opaque(account.key) in self.banned for account in accounts)

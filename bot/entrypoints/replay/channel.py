@@ -50,6 +50,7 @@ class ReplayChannel:
     def __init__(self) -> None:
         self.sent: list[Sent] = []
         self.deleted: list[str] = []
+        self.by_id: dict[str, Sent] = {}
         self.members: dict[str | None, set[str]] = defaultdict(set)
         self.described: dict[str, Readers] = {}  # These are the rooms that a line with `members` has described.
         self.last_buttons: dict[str, Sent] = {}
@@ -71,6 +72,7 @@ class ReplayChannel:
 
     async def send(self, part: Outgoing) -> str:
         self.sent.append(sent := Sent(part))
+        self.by_id[part.replaces or part.key] = sent
         others = [button for button in part.buttons if not is_undo(button.label)]
         if len(others) < len(part.buttons):
             self.last_undo[sent.user] = sent

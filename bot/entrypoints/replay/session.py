@@ -60,6 +60,7 @@ class ReplaySession:
             list
         )  # The key is a user and a message id.
         self._earlier = EarlierMessages()
+        self._reported_deletions = 0
         kith.attach(self.channel)
 
     async def play(self, line: ScriptLine, number: int) -> Report:
@@ -82,6 +83,7 @@ class ReplaySession:
         stored = await self._facts_and_reminders(line.user)
         return {
             "sent": list(map(_report_sent, sent)),
+            **self._deletions(),
             **stored,
             "found": found,
             "ms": round((ended - started) * 1000, 1),
@@ -100,6 +102,11 @@ class ReplaySession:
             | await self._facts_and_reminders(line.user)
             for line in lines
         ]
+
+    def _deletions(self) -> Report:
+        ids, self._reported_deletions = self.channel.deleted[self._reported_deletions :], len(self.channel.deleted)
+        known = [self.channel.by_id[id] for id in ids if id in self.channel.by_id]
+        return {"deleted": list(map(_report_sent, known))} if known else {}
 
     async def _wait_until(self, moment: datetime) -> None:
         """With real waits the clock stops at each timer on the way, since one may set another that is due sooner."""
@@ -143,7 +150,7 @@ class ReplaySession:
         if line.text is None and line.file is None:
             return None
         text, id = line.text or "", line.id or str(number)
-        mentioned = {name for name in self.channel.members[line.room] if name.lower() in text.lower()}
+        mentioned = {name for name in self.channel.members[line.room] if _names(text, name)}
         mentioned.update(_MENTION.findall(text))
         replied = self._earlier.find(place(line.user, line.room), line.reply_to) if line.reply_to else None
         message = Message(
@@ -231,7 +238,13 @@ def _report_sent(sent: Sent) -> Report:
     message = sent.message
     buttons = [button.label for button in message.buttons]
     upload = {"file": message.upload.name} if message.upload else {}
-    return {"user": sent.user, "room": sent.room, "text": plain(message.text), "buttons": buttons, **upload}
+    reply = {"reply_to": message.reply_to} if message.reply_to else {}
+    return {"user": sent.user, "room": sent.room, "text": plain(message.text), "buttons": buttons, **upload, **reply}
+
+
+def _names(text: str, name: str) -> bool:
+    """A name inside another word, as bo is in "boot", mentions nobody."""
+    return re.search(rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])", text, re.IGNORECASE) is not None
 
 
 @asynccontextmanager

@@ -23,8 +23,11 @@ def status(user: UserContext, room: Room) -> Markup:
 def configured(
     user: UserContext, room: Room, costs: Sequence[MonthOfListening], *, says_forever: bool = False
 ) -> Markup:
+    """`user.room` is the room as it was before the change."""
+    has_ended_answers = user.room is not None and user.room.answers_unasked and not room.listening
     return paragraphs(
         user.t("listening.listening" if room.listening else "listening.not_listening", name=user.person.name),
+        user.t("listening.answers_ended") if has_ended_answers else None,
         _retention(user, room.retention_hours) if room.retention_hours or says_forever else None,
         _likely_cost(user.t, costs) if room.listening else None,
     )

@@ -1,5 +1,6 @@
 """/listen"""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -49,6 +50,17 @@ class ListeningHandlers:
         """Applies the choice. The confirmation is said first, so that it waits until the overheard talk is erased."""
         say(turn, turn.t("listening.opted_in" if chosen.overheard else "listening.opted_out"))
         await self.service.set_overheard(turn, chosen.overheard)
+
+    async def prepare_start(self, turn: Turn, room: Room) -> Callable[[], Awaitable[Room]]:
+        """Provides the `RoomListening` port."""
+        costs = await likely_costs(self.models)
+
+        async def start() -> Room:
+            started = await self.service.configure(turn, room, listening=True, retention_hours=room.retention_hours)
+            say(turn, formatting.configured(turn, started, costs))
+            return started
+
+        return start
 
     async def restore(self, turn: Turn, _: SharedThing, fields: Fields) -> None:
         """The room is always told whether Kith listens, wherever the change is undone from."""

@@ -2,6 +2,7 @@
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin
 from bot.core.plugin import drop_timer
+from bot.core.ports import RoomListening
 from bot.core.services.offers.models import AcceptOffer, SendOffers
 from bot.core.services.offers.repository import OFFER_STATES, OVERHEARD_OFFERS
 from bot.core.services.shared.reverters import FieldReverter, Reverters
@@ -16,6 +17,7 @@ from bot.infra.jobs import JobHandler
 def create(container: Container) -> Plugin:
     handlers, tools = container[ListeningHandlers], container[ListeningTools].all()
     service, offers, reverters = container[ListeningService], container[OfferHandlers], container[Reverters]
+    container.provide(RoomListening, handlers)
     reverters["listening"] = FieldReverter(service.read, handlers.restore, for_admins=True)
     reverters["being_overheard"] = FieldReverter(service.read_choice, service.write_choice)
     reverters["room_offers"] = FieldReverter(service.read_offers, service.write_offers, for_admins=True)

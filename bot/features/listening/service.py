@@ -35,6 +35,7 @@ class ListeningService:
         """Stores the settings. The caller checks that the person is an admin, which a transaction cannot do."""
         admitted = True if turn.is_owner and listening else room.admitted
         fields = {"listening": listening, "admitted": admitted, "retention_hours": retention_hours}
+        fields["answering"] = listening and room.answers_unasked
         thing = SharedThing(kind="listening", id="listening", room=room.id, maker=None, title="")
         now = turn.t("listening.on" if listening else "listening.off")
         await self.shared.record_fields(turn, thing, await self.read(turn, thing), fields, now)
@@ -42,7 +43,7 @@ class ListeningService:
 
     async def read(self, _: Turn, thing: SharedThing) -> Fields:
         room = await self.rooms.get(thing.room)
-        return room.model_dump(include={"listening", "admitted", "retention_hours"}) if room else {}
+        return room.model_dump(include={"listening", "admitted", "retention_hours", "answering"}) if room else {}
 
     async def write(self, room: Room, fields: Fields) -> Room:
         room = await self.rooms.update(room, **fields)

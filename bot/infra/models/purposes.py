@@ -26,6 +26,7 @@ PURPOSES = {
     "catch_up": Purpose("low", 8_000),
     "changes": Purpose("low", 8_000),
     "revise": Purpose("low", 4_000),
+    "faq": Purpose("low", 4_000),
     "check": Purpose("low", 2_000),
     # These are safety checks.
     "check_claims": Purpose("default", 16_000),

@@ -64,6 +64,14 @@ async def test_what_an_offer_stores_is_erased(world):
     assert run.taken["delete"] and await run.store.database.offer_states.find_one({"backoff.wish.ignored": 1})
 
 
+async def test_what_an_accepted_answer_and_its_replies_store_is_erased(world):
+    run = world(1, {"help_out": 1})
+    await run.run(2)
+    assert await run.store.database.answer_attempts.find_one({"withdrawn_at": {"$ne": None}})
+    run.weights = {"delete": 3, "remove": 1}
+    await run.run(6)
+
+
 async def test_what_a_letter_and_its_card_store_is_erased(world):
     run = world(2, {"send_letter": 4, "forget": 3, "remove": 1})
     await run.run(12)

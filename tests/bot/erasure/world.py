@@ -53,6 +53,7 @@ WEIGHTS = {
     "command": 8,
     "list_item": 4,
     "wish": 3,
+    "help_out": 2,
     "clear_list": 2,
     "move_reminder": 2,
     "promise": 4,
@@ -121,7 +122,9 @@ class World:
                 "summaries": [{"part": 1, "summary": f"They spoke of {self._listed(request.text)}."}],
                 **_tracked(request),
                 **_wished(request),
+                **_helped(request),
             },
+            "faq": _answer_from_first_source,
             "catch_up": lambda request: {
                 "points": [
                     {"kind": "news", "text": self._listed(request.text), "lines": list(range(request.last.count("\n")))}
@@ -274,6 +277,18 @@ class World:
         marker, id = self.reference.add(user, "We are out of {}.", "wish"), f"m{next(self._ids)}"
         marker.messages[id] = room
         await self._act(user, room, text=marker.text, id=id, addressed=False)
+
+    async def help_out(self):
+        """An admin's answer is accepted, given to the next person who asks, and perhaps withdrawn and reported."""
+        (asker, admin, later), room = self.chance.sample(USERS, 3), self.chance.choice(ROOMS)
+        await self._act(admin, room, text="/answers on")
+        for user, form in ((asker, "Where is the key to {}?"), (admin, "The key is under {}."), (later, "Key to {}?")):
+            marker, id = self.reference.add(user, form, "wish"), f"m{next(self._ids)}"
+            marker.messages[id] = room
+            report = await self._act(user, room, text=marker.text, id=id, addressed=False)
+        if room in dict(report.places).values() and self.chance.random() < 0.7:
+            await self._act(asker, room, react="👎", reply_to=f"kith:{id}")
+        await self._act(admin, room, text=self.chance.choice(["/unanswered", "/answers list", "/answers remove 1"]))
 
     async def clear_list(self):
         """The items' words then stay only in replies, and in the journal's entries of whoever cleared the list."""
@@ -697,6 +712,21 @@ def _tracked(request):
     change = {"task": text.removeprefix("I will "), "owner": name} if text.startswith("I will ") else {}
     change = {"item": 1, "due": f"2027-04-{len(request.last) % 28 + 1:02}"} if "slips" in text else change
     return {"commitments": [change | {"lines": [int(number)]}] if change else []}
+
+
+def _helped(request):
+    said = [(line, text) for line, _, text in new_lines(request)]
+    asked = [{"question_line": line} for line, text in said if text.startswith("Where is the key")]
+    latest = len(re.findall(r"^Q\d+\. ", request.last, re.M))
+    answers = [[line] for line, text in said if text.startswith("The key is under")]
+    return {"help": asked + [{"open_question": latest, "answer_lines": lines, "reusable": True} for lines in answers]}
+
+
+def _answer_from_first_source(request):
+    found = re.search(r'^(\d+)\. .* Text: "(The key is under .*?)"', request.last, re.M)
+    return (
+        {"source": int(found[1]), "quote": found[2], "reply": found[2]} if found and '"Key to' in request.last else {}
+    )
 
 
 def _wished(request):

@@ -25,6 +25,7 @@ JOURNALLED = """
     /timezone /language /name /invite set_time_zone set_name set_language invite /budget set_daily_budget
     /listen listening.set_overheard listen_in_room /admin /ban /newcomers members.set_role set_member_role share_history
     set_room_offers
+    /answers answers.decide answer_unasked accept_or_remove_answer
     /moderate /lock /unlock /handover moderation.lock moderation.hand_over moderate_room lock_or_unlock hand_over
     /voice set_voice_replies /save /documents document.browse document.replace document.separate save_link move_document
     /watch watch.stop watch.document watch.update watch_page watch_document stop_watching
@@ -46,6 +47,7 @@ NOT_JOURNALLED = {
         memory.preview_erasure message.answer moderation.audit document.diff nudge.edit nudge.revise /export export_data
     """,
     "it changes only a card, which has a button to change it back": "letter.drop letter.document",
+    "it takes back a reply of Kith's, or allows that again, and changes no source": "answers.withdraw answers.uphold",
     "it leaves a thing as it is": "dismiss following.keep watch.leave",
     "what it runs journals for itself": "shared.pass_on shared.several offers.accept task.decide task.answer",
     "it ends a task, whose changes are then the next to undo": "/stop",
