@@ -33,6 +33,7 @@ from bot.features.memory import plugin as memory
 from bot.features.messages import plugin as messages
 from bot.features.moderation import plugin as moderation
 from bot.features.persona import plugin as persona
+from bot.features.polls import plugin as polls
 from bot.features.proactive import plugin as proactive
 from bot.features.reminders import plugin as reminders
 from bot.features.secrets import plugin as secrets
@@ -81,13 +82,14 @@ PLUGINS = (
     following,
     reminders,
     lists,
-    messages,
     secrets,
     catch_up,
     events,
     agenda,
     calendars,
     team,
+    polls,
+    messages,
     proactive,
     agent,
     runtime,

@@ -1,6 +1,6 @@
 """How one feature uses another without importing it. The providing feature's `plugin.py` supplies each port."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from pydantic import BaseModel
 
 from bot.core.context import UserContext
-from bot.core.identity.models import Person, Room
+from bot.core.identity.models import Contact, Person, Room
 from bot.core.replies import Reply
 from bot.core.turn import Turn
 from bot.infra.http import HttpResponse
@@ -148,6 +148,38 @@ class ThingSource:
 class Agenda(Protocol):
     async def today(self, user: UserContext) -> Reply:
         """Lists what is left of today, as far as it may be seen in this place. Call it outside a transaction."""
+
+
+Span = tuple[datetime, datetime]
+
+
+@dataclass(frozen=True)
+class FreeTime:
+    spans: Sequence[Span] | None  # It is None if there was no time to search.
+    counted: Sequence[str]  # These are the names of the people whose own calendars were used.
+    not_counted: Sequence[str]
+    zones: Mapping[str, Sequence[str]]  # It has the people's names by their time zone. The asker's is first.
+    cut_at: datetime | None  # The search stopped here, before the end that was asked for.
+
+    @property
+    def is_informative(self) -> bool:
+        """With no calendar and one zone, the spans would only say that it is day."""
+        return self.spans is not None and (bool(self.counted) or len(self.zones) > 1)
+
+
+class FreeTimes(Protocol):
+    async def find(self, turn: Turn, contacts: Sequence[Contact], start: datetime, end: datetime) -> FreeTime:
+        """Returns when the person and these others are all awake and free. Call it outside a transaction."""
+
+
+class Decisions(Protocol):
+    async def record(self, turn: Turn, room: Room, topic: str, text: str, why: str, sources: Sequence[str]) -> Reply:
+        """Stores a room's decision, and returns what to say of it. Call it in a transaction."""
+
+
+class Polls(Protocol):
+    async def ask(self, turn: Turn, contacts: Sequence[Contact], question: str, derived_from: Sequence[str]) -> Reply:
+        """Asks each contact in private, and returns what to tell the person. Call it in a transaction."""
 
 
 @dataclass(frozen=True)

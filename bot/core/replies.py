@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from datetime import timedelta
 
 from adapters.events import Outgoing, Upload
 from bot.core.payloads import Payload
+
+ANSWER_IN_WORDS_WITHIN = timedelta(hours=12)
 
 BY_MODEL = "by_model"
 """This key in `details` marks a reply that a model wrote, and not one that Kith worded from a record."""
@@ -41,6 +44,7 @@ class Question(Reply):
     yes_or_no: bool = False  # A typed yes or no makes the first or the second choice.
     on_reply: Payload | None = None  # Its handler gets the next message, and raises `NotHandled` if that is no answer.
     stays_open: bool = False  # It goes on taking words after a message that did not answer it.
+    takes_words_for: timedelta = ANSWER_IN_WORDS_WITHIN
     subject: str = ""  # Kith names this when it returns to the question. A newer question on it replaces this one.
     logged_as: str = ""  # The log gets this in the place of the text.
 

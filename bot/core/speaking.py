@@ -6,7 +6,7 @@ from dataclasses import replace
 from adapters.events import Message, Outgoing
 from bot.core.identity.models import OpenQuestion
 from bot.core.payloads import StoredPayload, UndoChange
-from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, StoredChoice, topic_of
+from bot.core.questions.models import Confirmation, PendingQuestion, StoredChoice, topic_of
 from bot.core.replies import Choice, Delivery, Question, Reply
 from bot.core.turn import NotHandled, Turn
 from bot.core.turn_log import log_own_entry, log_placeholder
@@ -40,7 +40,8 @@ def _say(turn: Turn, reply: Reply, delivery: Delivery) -> None:
     changes: dict[str, object] = {"key": delivery.key or id, "upload": reply.upload, "replaces": delivery.draft}
     changes["reply_to"] = delivery.reply_to
     if isinstance(reply, Question) and (reply.choices or reply.on_reply):
-        changes["buttons"] = _open_question(turn, reply, id, entry, delivery).buttons
+        # A message that is edited in place keeps its buttons.
+        changes["buttons"] = _open_question(turn, reply, delivery.progress_of or id, entry, delivery).buttons
     message = outgoing_text(turn, _with_outage_note(turn, reply.text), ping=delivery.ping).model_copy(update=changes)
     # A searchable reply is erased through its log entry, which names its sources.
     derived_from = [entry] if entry and reply.searchable else list(dict.fromkeys(reply.derived_from))
@@ -139,7 +140,7 @@ def _open_question(turn: Turn, question: Question, id: str, entry: str | None, d
         id=id,
         action=question.on_reply.stored_as if question.on_reply else "confirm",
         conversation=turn.answers_in,
-        until=turn.now + ANSWER_IN_WORDS_WITHIN,
+        until=turn.now + question.takes_words_for,
         topic=topic_of(turn.answers_in, question.subject),
         stays_open=question.stays_open,
     )

@@ -15,6 +15,8 @@ REPLIES_TO = "replies_to"
 """This key in an overheard message's `details` has the platform's id of the message that it replies to."""
 TO_SOMEONE = "to_someone"
 """This key in an overheard message's `details` says that it mentions someone else, or replies to them."""
+RELAYED = "relayed"
+"""This key in `details` marks a person's words that are no message of theirs on the platform."""
 
 
 async def log_message(turn: Turn, role: Role = "person", text: str | None = None) -> Entry | None:
@@ -77,6 +79,12 @@ def log_own_entry(
         details=dict(details or {}),
         untrusted=untrusted,
     )
+    return turn.work.add_to_log(turn.scope, message)
+
+
+def log_relayed(turn: Turn, text: str) -> str:
+    """Logs words of the person's that Kith posts here for them. They are read and erased like any said here."""
+    message = _new_message(turn, new_id(), text, "person", speaker=turn.person.name, details={RELAYED: 1})
     return turn.work.add_to_log(turn.scope, message)
 
 

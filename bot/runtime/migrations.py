@@ -6,8 +6,9 @@ from functools import partial
 from bot.core.identity.models import OpenQuestion
 from bot.core.identity.repository import PEOPLE
 from bot.core.payloads import StoredPayload
-from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, Confirmation, PendingQuestion, topic_of
+from bot.core.questions.models import Confirmation, PendingQuestion, topic_of
 from bot.core.questions.repository import QUESTIONS
+from bot.core.replies import ANSWER_IN_WORDS_WITHIN
 from bot.infra.jobs.job import opaque
 from bot.infra.keyring import Keyring
 from bot.infra.owned import DERIVED_FROM
@@ -67,8 +68,19 @@ async def _seal_calendar_logins(keyring: Keyring | None, store: Store) -> None:
         await calendars.update_one({"person": row["person"], "id": row["id"]}, {"$set": {"login": sealed}})
 
 
+async def _migrate_decline_buttons(store: Store) -> None:
+    """Format 2 kept no record of what /ask had asked. Its button to decline now sends its label to the asker."""
+    async for row in store[QUESTIONS].find({"choices.action": "message.decline"}):
+        for choice in (each for each in row["choices"] if each["action"] == "message.decline"):
+            arguments = {"to": [choice["arguments"]["sender"]], "text": choice["label"], "asks": False}
+            choice.update(action="message.send", arguments=arguments | {DERIVED_FROM: []})
+        this = {"person": row["person"], "id": row["id"]}
+        await store[QUESTIONS].update_one(this, {"$set": {"choices": row["choices"]}})
+
+
 async def _to_format_3(keyring: Keyring | None, store: Store) -> None:
     await _seal_calendar_logins(keyring, store)
+    await _migrate_decline_buttons(store)
     # Format 2 read a room for its commitments in a job of its own.
     await store.database["jobs"].update_many({"kind": "team.track"}, {"$set": {"kind": "learn"}})
     # Format 2 did not note how a person came in. One who has never been in a room did not come through one.

@@ -1,6 +1,7 @@
 """People and rooms."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
@@ -146,3 +147,20 @@ class Room(BaseModel, frozen=True):
     def hidden_before(self) -> datetime | None:
         """Talk from before this moment may not be shown in the room, since one of its readers cannot see it."""
         return None if self.shares_history else self.latest_join
+
+
+class Recipient(BaseModel):
+    """A `Contact`, as a payload stores it."""
+
+    person: str
+    room: str
+
+
+@dataclass(frozen=True)
+class Contact:
+    person: Person
+    room: Room  # The person shares this room with the sender.
+
+    @property
+    def stored(self) -> Recipient:
+        return Recipient(person=self.person.id, room=self.room.id)

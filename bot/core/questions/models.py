@@ -10,7 +10,6 @@ from bot.infra.jobs.job import opaque
 from bot.infra.owned import Owned
 
 BUTTONS_WORK_FOR = timedelta(days=60)
-ANSWER_IN_WORDS_WITHIN = timedelta(hours=12)
 
 
 class StoredChoice(StoredPayload):

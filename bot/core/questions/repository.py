@@ -1,8 +1,9 @@
 """Stored questions, and the list of open ones on each person."""
 
-from bot.core.identity.models import OpenQuestion
+from bot.core.identity.models import OpenQuestion, Person
 from bot.core.identity.repository import PersonRepository
-from bot.core.questions.models import ANSWER_IN_WORDS_WITHIN, BUTTONS_WORK_FOR, PendingQuestion
+from bot.core.questions.models import BUTTONS_WORK_FOR, PendingQuestion
+from bot.core.replies import ANSWER_IN_WORDS_WITHIN
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
 from memory.storage.store import Store
 
@@ -32,6 +33,13 @@ class QuestionRepository(OwnedRepository[PendingQuestion]):
         await self.delete(question)
         if question.on_reply or question.confirmation:
             await self._people.remove_open_questions(question.person, [question.id])
+
+    async def stop_waiting_for(self, person: Person, action: str, **arguments: str) -> None:
+        """Takes no more typed answers to the person's questions whose `on_reply` has this action and these values."""
+        listed = [each.id for each in person.open_questions if each.action == action]
+        found = await self.some(person.id, listed) if listed else []
+        ids = [each.id for each in found if each.on_reply and arguments.items() <= each.on_reply.arguments.items()]
+        await self.stop_waiting(person.id, ids)
 
     async def stop_waiting(self, person: str, ids: list[str]) -> None:
         """Takes no more typed answers to these questions. Their buttons go on working."""

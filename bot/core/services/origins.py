@@ -11,6 +11,7 @@ from bot.core.origins import MessageKey, Origins, Said, key_of
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.platform_cache import PlatformOutage
 from bot.core.services.people.visibility import Visibility
+from bot.core.turn_log import RELAYED
 from bot.infra.jobs.outbox import Channels
 from memory import Entry, Item
 from memory.memory import Memory
@@ -32,10 +33,11 @@ class MessageLinks:
         return {key: link for key, link in links.items() if link}
 
     def _link(self, room: Room, entry: Entry) -> str | None:
-        """Imported lines and Kith's own are logged under ids that the platform does not know."""
+        """Imported and relayed lines and Kith's own are logged under ids that the platform does not know."""
         channel, place = self.channels[room.place.platform], room.place
         is_in_room = f"{entry.conversation}:".startswith(f"{place.key}:")
-        if entry.imported or not is_in_room or not (entry.speaker or entry.role == "command"):
+        is_a_message = (entry.speaker or entry.role == "command") and not (entry.imported or RELAYED in entry.details)
+        if not (is_in_room and is_a_message):
             return None
         assert isinstance(channel, LinksToMessages)
         thread = entry.conversation.removeprefix(place.key).removeprefix(":") or None

@@ -4,18 +4,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 
 from adapters.common.markdown import plain
 from bot.core import Choice, Question, Reply, Room, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import listing
-from bot.core.ports import AgendaEntry
-from bot.features.calendars.free_time import FreeTime, SharingChange
+from bot.core.ports import AgendaEntry, FreeTime
+from bot.features.calendars.free_time import SharingChange
 from bot.features.calendars.link_formatting import link_line
 from bot.features.calendars.links import PlacedLink
 from bot.features.calendars.models import FollowedCalendar, ShareBusyTimes, StopFollowing
 from bot.features.calendars.service import EventChange, StopOutcome
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
+from bot.timeparse import describe_zone
 
 _OFFERED_ROOMS = 4
 _SHOWN_CHANGES = 10
@@ -80,9 +82,12 @@ def free_time(user: UserContext, found: FreeTime) -> Markup:
         user.t("calendars.span", day=user.day(start), start=f"{start:%H:%M}", end=f"{end:%H:%M}")
         for start, end in found.spans or ()
     ]
-    heading = user.t("calendars.free" if lines else "calendars.never_free", names=", ".join(found.counted))
+    key = "calendars.never_free" if not lines else "calendars.free" if found.counted else "calendars.awake"
+    heading = user.t(key, names=", ".join(found.counted if lines and found.counted else chain(*found.zones.values())))
+    zone = describe_zone(user.now, user.t.language)
     return paragraphs(
-        None if found.spans is None else paragraphs(heading, listing(user, lines, _SHOWN_SPANS)),
+        paragraphs(heading, listing(user, lines, _SHOWN_SPANS)) if found.is_informative else None,
+        user.t("calendars.several_zones", zone=zone) if lines and len(found.zones) > 1 else None,
         user.t("calendars.only_until", until=user.moment(found.cut_at)) if found.cut_at else None,
         user.t("calendars.not_counted", names=", ".join(found.not_counted)) if found.not_counted else None,
     )

@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
 from bot.core import Person, Room, Turn, UserContext
+from bot.core.identity.models import Contact
 from bot.core.identity.repository import RoomRepository
+from bot.core.ports import FreeTime, Span
 from bot.core.services.events.models import StoredEvent
 from bot.core.services.events.service import EventService
 from bot.core.services.people.membership import MembershipService
-from bot.core.services.reaching.models import Contact
+from bot.core.services.people.names import people_named
+from bot.core.services.people.notifications import NotificationPreferences, next_time
 from bot.core.services.reaching.service import rooms_named
 from bot.core.services.shared.models import ThingChange, private_thing
 from bot.core.services.shared.service import SharedThingService
@@ -19,21 +22,11 @@ from bot.features.calendars.repository import CalendarRepository, ConsentReposit
 from bot.features.calendars.service import DAYS_AHEAD
 from bot.ical.expansion import occurrences
 
-Span = tuple[datetime, datetime]
-
-_WAKING = time(8), time(22)
+_NIGHT = time(22), time(8)
 _SHORTEST = timedelta(minutes=30)
 _MAX_DAYS = 14
 _ASSUMED_LENGTH = timedelta(hours=1)
 _STALE = timedelta(days=1)
-
-
-@dataclass(frozen=True)
-class FreeTime:
-    spans: Sequence[Span] | None  # It is None if there was no calendar or no time to search.
-    counted: Sequence[str]  # These are the names of the people whose calendars were used.
-    not_counted: Sequence[str]
-    cut_at: datetime | None  # The search stopped here, before the end that was asked for.
 
 
 @dataclass(frozen=True)
@@ -44,16 +37,29 @@ class SharingChange:
 
 
 def free_spans(busy: Iterable[Span], start: datetime, end: datetime) -> list[Span]:
-    """Returns the free spans within the waking hours of each day."""
-    taken, free = sorted(busy), []
-    for offset in range((end.date() - start.date()).days + 1):
-        opens, closes = (datetime.combine(start.date() + timedelta(offset), at, start.tzinfo) for at in _WAKING)
-        since, closes = max(opens, start), min(closes, end)
-        for begins, ends in [*taken, (closes, closes)]:
-            if min(begins, closes) - since >= _SHORTEST:
-                free.append((since.astimezone(start.tzinfo), min(begins, closes).astimezone(start.tzinfo)))
-            since = max(since, ends)
+    since, free = start, []
+    for begins, ends in [*sorted(busy), (end, end)]:
+        if min(begins, end) - since >= _SHORTEST:
+            free.append((since.astimezone(start.tzinfo), min(begins, end).astimezone(start.tzinfo)))
+        since = max(since, ends)
     return free
+
+
+def _nights(user: UserContext, start: datetime, end: datetime) -> list[Span]:
+    """Returns the person's nights and quiet hours, in their own zone."""
+    preferences, first = NotificationPreferences.of(user), start.astimezone(user.now.tzinfo).date() - timedelta(1)
+    return [
+        (begins := datetime.combine(first + timedelta(offset), since, user.now.tzinfo), next_time(until, begins))
+        for since, until in {_NIGHT, (preferences.quiet_from, preferences.quiet_until)}
+        for offset in range((end - start).days + 3 if since != until else 0)
+    ]
+
+
+def _concerns(stored: StoredEvent, people: Sequence[Person]) -> bool:
+    """A room's event that names nobody is for all its members."""
+    if names := [*stored.event.goes, *filter(None, [stored.event.takes])]:
+        return any(people_named(name, people) for name in names)
+    return stored.owner is None or any(person.id == stored.owner for person in people)
 
 
 def _busy_spans(events: Sequence[StoredEvent], start: datetime, end: datetime) -> list[Span]:
@@ -81,11 +87,16 @@ class FreeTimeService:
         people |= {
             other.person.id: (other.person, other.room) for other in contacts if other.person.id != turn.person.id
         }
-        counted, unknown, busy = list[str](), list[str](), list[Span]()
+        counted, unknown, zones = list[str](), list[str](), dict[str, list[str]]()
+        everyone, shared = [person for person, _ in people.values()], await self.events.visible(turn, turn.now.date())
+        shared = [each for each in shared if each.room and each.fact.live and _concerns(each, everyone)]
+        busy = await asyncio.to_thread(_busy_spans, shared, start, end)
         for person, room in people.values():
             has_agreed = room is None or await self.consents.for_room(person.id, room.id)
             calendars = await self.calendars.of_person(person.id) if has_agreed else []
             theirs = replace(turn, person=person)
+            zones.setdefault(theirs.zone, []).append(person.name)
+            busy += _nights(theirs, start, end)
             events = await self.events.of_place(theirs, None, turn.now.date()) if has_agreed else []
             is_known = (calendars or events) and all(turn.now - calendar.read_at < _STALE for calendar in calendars)
             if not is_known:
@@ -97,8 +108,8 @@ class FreeTimeService:
                 if calendar.cut_at:
                     end = min(end, calendar.cut_at.astimezone(start.tzinfo))
                 busy += [(event.start, event.end) for event in calendar.events if event.busy]
-        spans = free_spans(busy, start, end) if counted and start < end else None
-        return FreeTime(spans, counted, unknown, end if counted and end < asked_end else None)
+        spans = free_spans(busy, start, end) if start < end else None
+        return FreeTime(spans, counted, unknown, zones, end if end < asked_end else None)
 
     async def plan_sharing(self, turn: Turn, room_name: str, *, agreed: bool) -> SharingChange:
         """Sharing takes one room that the person is in, while unsharing may take several. It asks the platform."""

@@ -9,12 +9,13 @@ from functools import partial
 from yarl import URL
 
 from bot.core import Callback, Phrases, Reply, Room, Turn, UserContext, say
+from bot.core.identity.models import Contact
 from bot.core.personal_data import ExportSection
 from bot.core.phrases import OFF_WORDS
 from bot.core.ports import AgendaEntry
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.formatting import why_unreachable
-from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.calendars import formatting
 from bot.features.calendars.free_time import FreeTimeService, SharingChange

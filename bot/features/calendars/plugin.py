@@ -2,7 +2,9 @@
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import DataRemoved, FactChanged, MembersChanged
+from bot.core.ports import FreeTimes
 from bot.core.services.shared.reverters import RecordReverter, Reverters
+from bot.features.calendars.free_time import FreeTimeService
 from bot.features.calendars.handlers import FREE_PHRASES, CalendarHandlers
 from bot.features.calendars.link_handlers import CalendarLinkHandlers
 from bot.features.calendars.links import CalendarLinkService, LinkReverter
@@ -22,6 +24,7 @@ from bot.features.calendars.tools import CalendarTools
 def create(container: Container) -> Plugin:
     handlers, tools = container[CalendarHandlers], container[CalendarTools].all()
     links, linking = container[CalendarLinkHandlers], container[CalendarLinkService]
+    container.provide(FreeTimes, container[FreeTimeService])
     container[Reverters].update(
         followed_calendar=container[FollowingReverter],
         calendar_link=container[LinkReverter],

@@ -38,7 +38,7 @@ class WriteToCalendar(ToolInput):
 
 
 class FindFreeTime(ToolInput):
-    """Find when this person and others are all free from 08:00 to 22:00, by the calendars that they have shared."""
+    """Find when this person and others are all awake and free, by their time zones and shared calendars."""
 
     others: list[str] = Field(description='Names as they said them, or "everyone". Empty for this person alone')
     first_day: date
@@ -111,6 +111,8 @@ class CalendarTools:
         return {
             "counted": found.counted,
             "without_a_shared_calendar": found.not_counted,
+            "time_zones": found.zones,
+            "times_are_in": turn.zone,
             "searched_only_until": found.cut_at and found.cut_at.isoformat(timespec="minutes"),
-            "free": "unknown" if found.spans is None else records_in_parts(spans, given.part),
+            "free": records_in_parts(spans, given.part) if found.is_informative else "unknown",
         }

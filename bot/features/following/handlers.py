@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from bot.core import PersonRepository, Turn, say
+from bot.core.identity.models import Contact
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.membership import MembershipService
-from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.followers import Follower, OwnerAsked, ThingRevision
 from bot.core.services.shared.formatting import denied, owner_asked

@@ -1,21 +1,15 @@
 """Sends a passed-on message to one receiver, with buttons to answer it or to block its sender."""
 
-from bot.core import Choice, Question, Turn, say
+from bot.core import Turn, say
+from bot.core.identity.models import Contact
 from bot.core.replies import Delivery
-from bot.core.services.reaching.models import Block, Contact, Recipient
+from bot.core.services.reaching.formatting import passed_on_words
 from bot.core.speaking import outgoing_text
-from bot.features.messages.models import DeclineToAnswer, PassedMessage, StartAnswer
+from bot.features.messages.models import PassedMessage
 
 
-def deliver(turn: Turn, contact: Contact, message: PassedMessage, *, asks: bool) -> None:
-    to_receiver, sender = turn.privately_to(contact.person), Recipient(person=turn.person.id, room=contact.room.id)
-    t = to_receiver.t
-    choices = [
-        Choice(t("messages.answer"), StartAnswer(sender=sender)),
-        *([Choice(t("messages.decline"), DeclineToAnswer(sender=sender))] if asks else []),
-        Choice(t("reach.block"), Block(sender=turn.person.id)),
-    ]
-    text = t("messages.asks" if asks else "messages.says", name=turn.person.name, text=message.text)
-    question = Question(text, [message.id, *message.derived_from], choices=choices, searchable=True, untrusted=True)
+def deliver(turn: Turn, contact: Contact, message: PassedMessage) -> None:
+    to_receiver, sender = turn.privately_to(contact.person), Contact(turn.person, contact.room)
+    question = passed_on_words(to_receiver, sender, message.text, [message.id, *message.derived_from])
     undelivered = outgoing_text(turn.in_private_chat(), turn.t("reach.undelivered", name=contact.person.name))
     say(to_receiver, question, Delivery(if_undelivered=undelivered))

@@ -12,18 +12,21 @@ from bot.core import (
     PersonRepository,
     Phrases,
     Question,
+    Reply,
     Turn,
     log_message,
     say,
     say_not_found,
 )
+from bot.core.identity.models import Contact
 from bot.core.phrases import OFF_WORDS
+from bot.core.ports import Polls
 from bot.core.services.people.names import people_named
 from bot.core.services.reaching.formatting import why_unreachable
-from bot.core.services.reaching.models import Block, Contact, Unreachable
+from bot.core.services.reaching.models import Block, StartAnswer, Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.messages import formatting
-from bot.features.messages.models import AboutMessage, DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
+from bot.features.messages.models import LONGEST_MESSAGE, SendMessage, WrittenAnswer
 from bot.features.messages.service import MessageService
 
 TELL_PHRASES = Phrases(
@@ -40,6 +43,7 @@ class MessageHandlers:
     service: MessageService
     reach: ReachService
     people: PersonRepository
+    polls: Polls
 
     async def tell(self, turn: Turn, words: str, *, asks: bool = False) -> None:
         if not words:
@@ -66,12 +70,20 @@ class MessageHandlers:
             return say(turn, turn.t("messages.out_of_reach"))
 
         async def send() -> None:
-            result = await self.service.pass_on(
-                turn, contacts, chosen.text, asks=chosen.asks, sources=chosen.derived_from
-            )
-            say(turn, formatting.passed_on(turn, result))
+            say(turn, await self.send(turn, contacts, chosen.text, asks=chosen.asks, sources=chosen.derived_from))
 
         return await turn.work.commit_and_finish(send)
+
+    async def send(
+        self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool, sources: Sequence[str] = ()
+    ) -> Reply:
+        """Returns what to tell the sender. Call it in a transaction."""
+        if len(text) > LONGEST_MESSAGE:
+            return formatting.too_long(turn)
+        sources = [*sources, *turn.derived_from]
+        if asks:
+            return await self.polls.ask(turn, contacts, text, sources)
+        return formatting.passed_on(turn, await self.service.pass_on(turn, contacts, text, sources))
 
     async def start_answer(self, turn: Turn, button: StartAnswer) -> None:
         if contact := await self._sender(turn, button):
@@ -85,13 +97,6 @@ class MessageHandlers:
             raise NotHandled
         if contact := await self._sender(turn, answer):
             await self._send(turn, [contact], turn.text.strip())
-
-    async def decline(self, turn: Turn, button: DeclineToAnswer) -> None:
-        if contact := await self._sender(turn, button):
-            asker = turn.for_person(contact.person)
-            say(asker, asker.t("messages.declined", name=turn.person.name))
-            say(turn, turn.t("messages.told_declined", name=contact.person.name))
-            await turn.work.commit_and_finish(lambda: self.service.shared.record_irreversible(turn, "sent_message"))
 
     async def block(self, turn: Turn, words: str) -> None:
         first, _, rest = words.partition(" ")
@@ -117,7 +122,7 @@ class MessageHandlers:
             await self.service.set_blocked(turn, sender, blocked=blocked)
             say(turn, turn.t("reach.blocked" if blocked else "reach.unblocked", name=sender.name))
 
-    async def _sender(self, turn: Turn, about: AboutMessage) -> Contact | None:
+    async def _sender(self, turn: Turn, about: StartAnswer | WrittenAnswer) -> Contact | None:
         if (contact := await self.reach.still_shares(turn.person, about.sender)) is None:
             say(turn, turn.t("messages.out_of_reach"))
         return contact
@@ -125,6 +130,6 @@ class MessageHandlers:
     async def _send(self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False) -> None:
         async def send() -> None:
             await log_message(turn, "command", turn.request or turn.text)
-            say(turn, formatting.passed_on(turn, await self.service.pass_on(turn, contacts, text, asks=asks)))
+            say(turn, await self.send(turn, contacts, text, asks=asks))
 
         await turn.work.commit_and_finish(send)

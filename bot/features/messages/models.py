@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.core import Payload
-from bot.core.services.reaching.models import Recipient, Unreachable
+from bot.core.identity.models import Recipient
+from bot.core.services.reaching.models import Unreachable
 from bot.infra.owned import DerivedFrom, Owned
 
 LONGEST_MESSAGE = 2000
@@ -21,25 +22,13 @@ class PassedMessage(Owned):
 @dataclass(frozen=True)
 class PassedOn:
     message: PassedMessage
-    asks: bool
     refusals: list[Unreachable]  # One for each person whom it did not reach.
 
 
-class AboutMessage(Payload):
-    sender: Recipient
-
-
-class StartAnswer(AboutMessage):
-    stored_as = "message.answer"
-
-
-class WrittenAnswer(AboutMessage):
+class WrittenAnswer(Payload):
     stored_as = "message.written"
+    sender: Recipient
     asked_at: datetime
-
-
-class DeclineToAnswer(AboutMessage):
-    stored_as = "message.decline"
 
 
 class SendMessage(Payload):

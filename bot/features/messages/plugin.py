@@ -3,10 +3,10 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Priority
-from bot.core.services.reaching.models import Block
+from bot.core.services.reaching.models import Block, StartAnswer
 from bot.core.services.shared.reverters import FieldReverter, Reverters
 from bot.features.messages.handlers import ASK_PHRASES, TELL_PHRASES, MessageHandlers
-from bot.features.messages.models import DeclineToAnswer, SendMessage, StartAnswer, WrittenAnswer
+from bot.features.messages.models import SendMessage, WrittenAnswer
 from bot.features.messages.repository import PASSED_MESSAGES
 from bot.features.messages.service import MessageService
 from bot.features.messages.tools import MessageTools
@@ -27,7 +27,6 @@ def create(container: Container) -> Plugin:
             Handler(StartAnswer, handlers.start_answer, atomic=False, consent=True),
             Handler(Block, handlers.block_chosen),
             Handler(WrittenAnswer, handlers.answer, atomic=False),
-            Handler(DeclineToAnswer, handlers.decline, atomic=False),
         ],
         tools=lambda user: tools if user.person.rooms else [],
         personal_data=[

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Person, PersonRepository, Turn, UserContext
+from bot.core.identity.models import Contact
 from bot.core.personal_data import ExportRecord, ExportSection
 from bot.core.ports import SharedThing
-from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.models import PRIVATE, Fields, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.features.messages.delivery import deliver
-from bot.features.messages.models import (
-    LONGEST_MESSAGE,
-    PassedMessage,
-    PassedOn,
-)
+from bot.features.messages.models import PassedMessage, PassedOn
 from bot.features.messages.repository import PassedMessageRepository
 from memory.memory import Memory
 
@@ -28,13 +24,8 @@ class MessageService:
     people: PersonRepository
     shared: SharedThingService
 
-    async def pass_on(
-        self, turn: Turn, contacts: Sequence[Contact], text: str, *, asks: bool = False, sources: Sequence[str] = ()
-    ) -> PassedOn | None:
-        """Returns None if the text is too long. Call it in a transaction."""
-        if len(text) > LONGEST_MESSAGE:
-            return None
-        sources = [*sources, *turn.derived_from]
+    async def pass_on(self, turn: Turn, contacts: Sequence[Contact], text: str, sources: list[str]) -> PassedOn:
+        """Call it in a transaction."""
         message = PassedMessage(
             person=turn.person.id, text=text, to=[], at=turn.now, derived_from=sources, shown=turn.work.shown
         )
@@ -44,11 +35,11 @@ class MessageService:
                 refusals.append(refused)
             else:
                 message.to.append(contact.person.name)
-                deliver(turn, contact, message, asks=asks)
+                deliver(turn, contact, message)
         if message.to:
             await self.messages.save(message)
             await self.shared.record_irreversible(turn, "sent_message")
-        return PassedOn(message, asks, refusals)
+        return PassedOn(message, refusals)
 
     async def set_blocked(self, turn: Turn, sender: Person, *, blocked: bool) -> None:
         """The sender counts as the maker, so that their erasure takes their name out of the journal."""

@@ -12,6 +12,7 @@ from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.messages import formatting
+from bot.features.messages.handlers import MessageHandlers
 from bot.features.messages.service import MessageService
 
 
@@ -33,6 +34,7 @@ class BlockPerson(ToolInput):
 @dataclass
 class MessageTools:
     service: MessageService
+    handlers: MessageHandlers
     reach: ReachService
 
     def all(self) -> list[Tool]:
@@ -56,8 +58,10 @@ class MessageTools:
         call.require_approval_unless_said(given.text, *names_in(given.who))
 
         async def send() -> ToolResult:
-            result = await self.service.pass_on(call.turn, contacts, given.text, asks=given.wants_answer)
-            return call.show(formatting.passed_on(call.turn, result))
+            sent = await self.handlers.send(
+                call.turn, contacts, given.text, asks=given.wants_answer, sources=call.derived_from
+            )
+            return call.show(sent)
 
         return await call.commit(send)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bot.core import Choice, Person, PersonRepository, Question, Reply, Scheduler, Turn, say
+from bot.core.identity.models import Recipient
 from bot.core.payloads import ScheduledTask
 from bot.core.replies import Delivery
 from bot.core.services.people.platform_cache import PlatformOutage
-from bot.core.services.reaching.models import Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.followers import Following
 from bot.core.speaking import outgoing_text

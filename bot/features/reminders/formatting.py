@@ -9,8 +9,9 @@ from babel.dates import format_skeleton, format_timedelta
 from bot.core import Choice, Dismiss, Payload, Question, Reply, UserContext
 from bot.core.choosing import Option, which_one
 from bot.core.formatting import fact_line, listing
+from bot.core.identity.models import Contact
 from bot.core.services.people.names import distinct_name
-from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.services.reaching.models import Unreachable
 from bot.core.services.shared.followers import OwnerAsked
 from bot.core.services.shared.formatting import denied, owner_asked
 from bot.core.services.shared.models import Denial

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core import PersonRepository, Room, Turn, UserContext
+from bot.core.identity.models import Contact
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.membership import MembershipService
-from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.features.reminders.models import Reminder
 from bot.features.reminders.repository import ReminderRepository

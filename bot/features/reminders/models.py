@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_serialize
 from adapters.events import Account, Place
 from bot.core import Payload
 from bot.core.context import Address
-from bot.core.services.reaching.models import Recipient
+from bot.core.identity.models import Recipient
 from bot.features.reminders.care.deadlines import Waits, deadline_of, times_of_day, waits_after_move, waits_until
 from bot.infra.owned import DerivedFrom, Owned
 from bot.timeparse import (

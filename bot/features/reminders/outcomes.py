@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core import Person, Room
-from bot.core.services.reaching.models import Contact, Unreachable
+from bot.core.identity.models import Contact
+from bot.core.services.reaching.models import Unreachable
 from bot.core.services.shared.followers import OwnerAsked
 from bot.core.services.shared.models import Denial
 from bot.features.reminders.care.models import CarerRefused, DoseSettled, NeedsDoseChoice

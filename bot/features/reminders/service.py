@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.core import PersonRepository, Room, Scheduler, Turn, UserContext
+from bot.core.identity.models import Contact, Recipient
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.questions import AnswerRouter
-from bot.core.services.reaching.models import Contact, Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.service import SharedThingService
 from bot.features.reminders import notifications, things

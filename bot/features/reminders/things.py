@@ -7,8 +7,8 @@ from datetime import timedelta
 from adapters.common.markdown import plain
 from bot.core import Person, Room, Turn, UserContext
 from bot.core.events import PersonErasureStarted
+from bot.core.identity.models import Recipient
 from bot.core.ports import SharedThing
-from bot.core.services.reaching.models import Recipient
 from bot.core.services.shared.followers import EventAnchor, Follower, FollowerKey, Following
 from bot.core.services.shared.models import PRIVATE, ChangeAction, ProposedChange, ThingChange
 from bot.features.reminders import formatting

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.core import Person, PersonRepository, Room, Turn, UserContext
+from bot.core.identity.models import Contact
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import VisibilityService
-from bot.core.services.reaching.models import Contact
 from bot.core.services.reaching.service import ReachService
 from bot.core.services.shared.followers import Following, ThingRevision
 from bot.core.services.shared.models import Denial

@@ -5,6 +5,7 @@ from functools import partial
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import FactChanged, LetterReceived, TimezoneChanged
 from bot.core.plugin import Priority, drop_timer
+from bot.core.ports import Decisions
 from bot.core.services.shared.followers import FollowerSources
 from bot.core.services.shared.reverters import RecordReverter, Reverters
 from bot.features.team.agenda import CommitmentAgenda
@@ -24,6 +25,7 @@ from bot.features.team.models import (
     SendReport,
     WithdrawDecision,
 )
+from bot.features.team.port import DecisionsPort
 from bot.features.team.report_handlers import ReportHandlers
 from bot.features.team.report_schedules import ReportScheduleService
 from bot.features.team.repository import SCHEDULED_REPORTS
@@ -39,6 +41,7 @@ def create(container: Container) -> Plugin:
     tracker, check_ins = container[TeamTracker], container[CheckInJobs]
     meetings, tools = container[MeetingHandlers], container[TeamTools].all()
     command = partial(ChatCommand, private=False, atomic=False, uses_facts=True)
+    container.provide(Decisions, container[DecisionsPort])
     container[FollowerSources].by_kind["commitment"] = container[CommitmentFollowers]
     for kind in ("weekly_summary", "scheduled_report"):
         container[Reverters][kind] = RecordReverter(schedules.reports, then=schedules.resume)

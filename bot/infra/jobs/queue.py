@@ -163,6 +163,10 @@ class Queue:
         document = await self._jobs.find_one({"lane": opaque(lane), "key": opaque(key)})
         return document.get("result") if document else None
 
+    async def keep_result(self, lane: str, key: str, duration: timedelta) -> None:
+        """Keeps a closed job for longer than usual, so that `result` goes on finding it."""
+        await self._jobs.update_one({"lane": opaque(lane), "key": opaque(key)}, {"$set": purge_after(duration)})
+
     async def due_lanes(self, pools: Sequence[str], skip: Lanes[str], limit: int) -> list[tuple[str, str]]:
         """Returns up to `limit` due lanes of each pool, with their pools. The longest overdue come first."""
 

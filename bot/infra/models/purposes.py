@@ -25,6 +25,7 @@ PURPOSES = {
     "meeting": Purpose("low", 16_000),
     "catch_up": Purpose("low", 8_000),
     "changes": Purpose("low", 8_000),
+    "standup": Purpose("low", 2_000),
     "revise": Purpose("low", 4_000),
     "faq": Purpose("low", 4_000),
     "check": Purpose("low", 2_000),

@@ -83,11 +83,15 @@ class OwnedRecords:
                 await self._documents.insert_many([record.model_dump() for record in left])
 
     async def reword(self, record: Dependent, change: Callable[[str], str]) -> None:
-        """A requested record keeps its words in fields at its top level."""
+        """A requested record keeps its words at its top level, as texts or lists of texts."""
+
+        def changed(value: str | list[str]) -> str | list[str]:
+            return change(value) if isinstance(value, str) else list(map(change, value))
+
         this = {"person": record.person, "id": record.id}
         if row := await self._documents.find_one(this):
             await self._documents.update_one(
-                this, {"$set": {name: change(row[name]) for name in self._data.text_fields}}
+                this, {"$set": {name: changed(row[name]) for name in self._data.text_fields}}
             )
 
     def read(self, row: Document) -> Dependent:

@@ -4,21 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
-
-from bot.core.identity.models import Person, Room
+from bot.core.identity.models import Contact, Recipient
 from bot.core.payloads import Payload
 from bot.infra.owned import Owned
-
-
-@dataclass(frozen=True)
-class Contact:
-    person: Person
-    room: Room  # The person shares this room with the sender.
-
-    @property
-    def stored(self) -> "Recipient":
-        return Recipient(person=self.person.id, room=self.room.id)
 
 
 @dataclass(frozen=True)
@@ -32,13 +20,6 @@ class AddressedText:
     @property
     def names(self) -> str:
         return ", ".join(contact.person.name for contact in self.contacts)
-
-
-class Recipient(BaseModel):
-    """A `Contact`, as a payload stores it."""
-
-    person: str
-    room: str
 
 
 class Unreachable(Exception):
@@ -65,6 +46,13 @@ class ContactMade(Owned):
 
     at: datetime
     stranger: str | None = None  # A digest of the receiver, if the two share only moderated rooms.
+
+
+class StartAnswer(Payload):
+    """The Answer button under someone's passed-on words."""
+
+    stored_as = "message.answer"
+    sender: Recipient
 
 
 class Block(Payload):

@@ -10,20 +10,13 @@ from datetime import timedelta
 from bot.core.context import UserContext
 from bot.core.event_bus import EventBus
 from bot.core.events import NameNotFound
-from bot.core.identity.models import Person, Room
+from bot.core.identity.models import Contact, Person, Recipient, Room
 from bot.core.identity.repository import PersonRepository, RoomRepository
 from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.people.membership import MembershipService, on_platforms_of
 from bot.core.services.people.names import NameGuess, distinct_name, further_names, guess_names
 from bot.core.services.people.visibility import VisibilityService
-from bot.core.services.reaching.models import (
-    AddressedText,
-    BlockedSender,
-    Contact,
-    ContactMade,
-    Recipient,
-    Unreachable,
-)
+from bot.core.services.reaching.models import AddressedText, BlockedSender, ContactMade, Unreachable
 from bot.core.services.reaching.repository import BlockRepository, ContactRepository
 from bot.core.turn import NotAllowed, Turn
 from bot.infra.i18n import shortened
@@ -164,6 +157,13 @@ class ReachService:
         """Returns the members whom Kith has a record of."""
         return await self._still_in(room, await self.directory.members([room]))
 
+    async def everyone_in(self, room: Room) -> list[Person]:
+        """Also returns members who have never spoken, and stores them. Raises `Unreachable` if there are too many."""
+        everyone = await self._still_in(room, await self.directory.all_members([room]))
+        if len(everyone) > _MOST_RECIPIENTS + 1:  # The sender is one of them.
+            raise Unreachable("too_large", limit=_MOST_RECIPIENTS)
+        return [await self.people.stored(person) for person in everyone]
+
     async def _still_in(self, room: Room, known: Sequence[Person]) -> list[Person]:
         present: list[bool] = []
         for start in range(0, len(known), 10):
@@ -271,7 +271,7 @@ class ReachService:
             if person is None:
                 if rooms[0].is_moderated and not await self.membership.administers(turn, rooms[0]):
                     raise NotAllowed(turn.t("reach.admins_only", room=rooms[0].title))
-                everyone = await self._still_in(rooms[0], await self.directory.all_members(rooms[:1]))
+                everyone = await self.everyone_in(rooms[0])
                 contacts |= {one.id: Contact(one, rooms[0]) for one in everyone if one.id != turn.person.id}
             elif shared := await self.shared_room(turn, person, rooms):
                 contacts[person.id] = Contact(person, shared)

@@ -16,7 +16,7 @@ from bot.infra.owned import DERIVED_FROM, Owned, new_id
 
 ChangeAction = Literal[
     "add", "add_to", "take_from", "change", "reword", "move", "skip", "finish", "remove", "clear", "erase",
-    "restore", "lock", "unlock", "hand_over", "undo",
+    "close", "restore", "lock", "unlock", "hand_over", "undo",
 ]  # fmt: skip
 
 Fields = Mapping[str, Any]  # These are a setting's values, as JSON has them.

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.core import Person, PersonRepository, Turn, UserContext
+from bot.core.identity.models import Contact, Recipient
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.platform_cache import PlatformOutage
-from bot.core.services.reaching.models import Contact, Recipient
 from bot.core.services.reaching.service import ReachService
 from bot.features.reminders.care.models import IN_A_ROUTINE, MOST_CARERS, CarerProblem, CarerRefused
 from bot.features.reminders.models import Reminder

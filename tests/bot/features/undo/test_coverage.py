@@ -21,6 +21,8 @@ JOURNALLED = """
     /calendar calendar.share calendar.stop share_or_stop_calendar calendar.link calendar.settle write_to_calendar
     /todo /decisions /weekly team.commitment team.change team.save_commitment team.save_decision team.withdraw
     change_commitment change_decision schedule_late_report team.report team.record_meeting team.accept_all
+    /poll /meet /standup poll.vote poll.close poll.record poll.written poll.submit poll.blocked poll.decline
+    standup.leave start_poll propose_meeting_times close_poll set_standup
     /quiet nudge.accept nudge.later nudge.never set_quiet_hours_or_suggestions
     /timezone /language /name /invite set_time_zone set_name set_language invite /budget set_daily_budget
     /listen listening.set_overheard listen_in_room /admin /ban /newcomers members.set_role set_member_role share_history
@@ -35,7 +37,7 @@ JOURNALLED = """
 # These are recorded as irreversible, so /undo names them.
 IRREVERSIBLE = {
     "an erasure": "/forget /unshare memory.unshare memory.erase memory.erase_person document.remove erase_document",
-    "a message that has been sent": "/tell /ask message.send message.written message.decline pass_on shared.answer",
+    "a message that has been sent": "/tell /ask message.send message.written pass_on shared.answer",
     "an account link, or its end": "/link link.answer link_account",
     "signing out": "/web web_page",
     "the next dream does it again": "dream.undo",
@@ -45,6 +47,7 @@ NOT_JOURNALLED = {
     "it is the undoing": "/undo undo",
     "it only shows or asks": """
         memory.preview_erasure message.answer moderation.audit document.diff nudge.edit nudge.revise /export export_data
+        poll.start_answer
     """,
     "it changes only a card, which has a button to change it back": "letter.drop letter.document",
     "it takes back a reply of Kith's, or allows that again, and changes no source": "answers.withdraw answers.uphold",

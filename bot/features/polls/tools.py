@@ -1,0 +1,134 @@
+"""The model's tools for polls, meeting times and stand-ups."""
+
+from collections.abc import Awaitable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Literal
+
+from pydantic import Field
+
+from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
+from bot.core.services.people.directory import names_in
+from bot.core.services.reaching.formatting import why_unreachable
+from bot.core.services.reaching.models import Unreachable
+from bot.core.tools import ClockTime
+from bot.features.polls import formatting
+from bot.features.polls.handlers import MeetingWish, PollDraft, PollHandlers
+from bot.features.polls.models import PollRefused
+from bot.features.polls.parsing import PollWords
+from bot.features.polls.standup_handlers import StandupHandlers
+
+_WHO = Field("", description='Names as they said them, a room\'s name or "everyone". In a room, empty for all of it')
+_UNTIL = Field("", description='Only if they gave a deadline. In English: "Friday 18:00", "in 2 hours"')
+
+
+class StartPoll(ToolInput):
+    """Let people vote with buttons. Kith counts, and announces the winner. If no options were given or are known
+    from the talk, ask for them, or collect open answers with pass_on."""
+
+    question: str = Field(min_length=1)
+    options: list[str]
+    who: str = _WHO
+    until: str = _UNTIL
+    secret: bool = False
+
+
+class ProposeMeetingTimes(ToolInput):
+    """Find a few times that fit everyone's zone and calendar, and let them vote. The winner becomes an event."""
+
+    title: str = Field(min_length=1)
+    first_day: date
+    last_day: date
+    minutes: int = Field(60, ge=5, le=720)
+    earliest_start: ClockTime | None = Field(None, description="For a dinner, say. In this person's zone")
+    latest_end: ClockTime | None = None
+    who: str = _WHO
+    until: str = _UNTIL
+
+
+class ShowPolls(ToolInput):
+    """Show the open polls and questions here, with their answers so far."""
+
+
+class EndPoll(ToolInput):
+    """Close a poll now and announce its result, or cancel it."""
+
+    action: Literal["close", "cancel"]
+    which: str = Field("", description="Words of its question. Empty if they named none")
+
+
+class SetStandup(ToolInput):
+    """Have Kith ask each member of this room in private and post one summary, stop that, or take only this person
+    out of it or back in. A repeating one replaces the room's earlier one."""
+
+    action: Literal["start", "stop", "leave", "join"]
+    when: str = Field("", description='In English: "every weekday at 09:30", "now". Each member gets their own 09:30')
+    question: str = Field("", description="In the room's language")
+
+
+@dataclass
+class PollTools:
+    handlers: PollHandlers
+    standups: StandupHandlers
+
+    def all(self) -> list[Tool]:
+        return [
+            tool_on_request("start_poll", StartPoll, self._start, Permission.CHANGE, confirms=True),
+            tool_on_request("propose_meeting_times", ProposeMeetingTimes, self._meet, Permission.CHANGE, confirms=True),
+            tool_on_request("show_polls", ShowPolls, self._show, Permission.READ, confirms=True),
+            tool_on_request("close_poll", EndPoll, self._end, Permission.CHANGE, confirms=True),
+            tool_on_request("set_standup", SetStandup, self._standup, Permission.CHANGE, confirms=True),
+        ]
+
+    async def _start(self, call: ToolContext, given: StartPoll) -> ToolResult:
+        words = PollWords(given.question, given.options, given.who, given.until, given.secret)
+        return await self._begin(call, self.handlers.draft_poll(call.turn, words), given.who)
+
+    async def _meet(self, call: ToolContext, given: ProposeMeetingTimes) -> ToolResult:
+        days, zone = (given.first_day, given.last_day + timedelta(1)), call.turn.now.tzinfo
+        start, end = (datetime.combine(day, time.min, zone) for day in days)
+        wish = MeetingWish(given.title, given.who, (start, end), given.minutes, given.earliest_start, given.latest_end)
+        return await self._begin(call, self.handlers.draft_meeting(call.turn, wish, given.until), given.who)
+
+    async def _begin(self, call: ToolContext, drafting: Awaitable[PollDraft], who: str) -> ToolResult:
+        async def start() -> ToolResult:
+            return _shown(call, await self.handlers.start(call.turn, draft, call.derived_from), "The poll is posted.")
+
+        try:
+            draft = await drafting
+            if call.turn.room is None:
+                call.require_approval_unless_said(draft.poll.question, *draft.poll.options, *names_in(who))
+            return await call.commit(start)
+        except PollRefused as refused:
+            return call.show(formatting.refusal(call.turn, refused))
+        except Unreachable as refusal:
+            return call.show(why_unreachable(call.turn, refusal))
+
+    async def _show(self, call: ToolContext, _: ShowPolls) -> ToolResult:
+        return call.show_all(await self.handlers.overview(call.turn) or [Reply(call.turn.t("polls.none_open"))])
+
+    async def _end(self, call: ToolContext, given: EndPoll) -> ToolResult:
+        async def end() -> ToolResult:
+            reply = await self.handlers.end_named(call.turn, given.which, cancels=given.action == "cancel")
+            return _shown(call, reply, "The poll is closed, and its result is posted.")
+
+        return await call.commit(end)
+
+    async def _standup(self, call: ToolContext, given: SetStandup) -> ToolResult:
+        turn, handlers = call.turn, self.standups
+
+        async def change() -> ToolResult:
+            if given.action in ("leave", "join"):
+                return call.show_privately(await handlers.set_left(turn, rooms, left=given.action == "leave"))
+            return call.show(await (handlers.set(turn, draft, call.derived_from) if draft else handlers.stop(turn)))
+
+        try:
+            rooms = [room.id for room in await handlers.membership.rooms_here(turn)]
+            draft = await handlers.draft(turn, given.when, given.question) if given.action == "start" else None
+            return await call.commit(change)
+        except PollRefused as refused:
+            return call.show(formatting.refusal(turn, refused))
+
+
+def _shown(call: ToolContext, reply: Reply | None, data: str) -> ToolResult:
+    return call.show(reply) if reply else ToolResult(data, shown_to_person=True)
