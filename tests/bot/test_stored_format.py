@@ -181,6 +181,16 @@ async def test_the_buttons_of_format_2_work(format_2):
     assert "The ferry is late" in (await press_stored(format_2, "bo", "34cc14b01e9e30bb:0")).text
 
 
+async def test_a_question_that_format_2_passed_on_can_be_declined(offline, store):
+    await offline.room("team", "ana", "bo")
+    await offline("/tell bo dinner?")
+    as_stored = {"choices.0.action": "message.decline", "choices.0.label": "No thanks"}
+    await store.database.offers.update_many({}, {"$set": as_stored})
+
+    await stored_format(offline.kith.get(Keyring)).migrations[1](store)
+    assert "From bo: “No thanks”" in (await offline.press(0, "bo")).text
+
+
 async def test_talk_that_format_2_had_yet_to_track_is_read(start, store, model):
     talk = await start(real_waits=True)
     await talk("/listen on", room="team")

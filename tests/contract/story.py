@@ -115,6 +115,10 @@ class Play:
         self.fern = await self.hear("water the fern", self.room, button="Done")
         await self.platform.say(self.ana, "remind me in 5 seconds to stir the *soup* @everyone")
         await self.hear("Reminder set")
+        await self.platform.command(self.ana, "poll", "Lunch: soup, *rice*", chat=self.room)
+        self.poll = await self.hear("soup: 0", self.room, button="*rice*")
+        await self.platform.press(self.bo, self.poll, "soup")
+        await self.hear("soup: 1 (Bo)", self.room)
         await self.platform.say(self.ana, f"Hold on, {self.platform.name}")
         await asyncio.wait_for(self.held.asked.wait(), PATIENCE)
 
@@ -136,6 +140,13 @@ class Play:
         await self.platform.command(self.ana, "reminders")
         assert "call mum" in (await self.hear("09:00 (Lisbon time)")).text
         await self.hear("Done: water the fern", self.room)
+
+    async def the_poll_goes_on_in_its_one_message(self):
+        await self.platform.press(self.bo, self.poll, "*rice*")
+        assert await self.hear("*rice*: 1 (Bo)", self.room) is self.poll
+        await self.platform.command(self.ana, "poll", "close", chat=self.room)
+        await self.hear("The result of “Lunch”", self.room)
+        assert await self.hear("This poll has ended", self.room) is self.poll and not self.poll.buttons
 
     async def nothing_was_doubled_or_refused(self):
         for words in ("Back again", "Remembered: I keep bees", "⏰ stir"):
@@ -187,6 +198,11 @@ async def play_story(mongodb_url, home):
         await kith.kill()
         await all_play(Play.she_writes_while_kith_is_dead)
         await kith.start()
-        await all_play(Play.nothing_was_lost, Play.an_old_button_obeys_only_her, Play.nothing_was_doubled_or_refused)
+        await all_play(
+            Play.nothing_was_lost,
+            Play.an_old_button_obeys_only_her,
+            Play.the_poll_goes_on_in_its_one_message,
+            Play.nothing_was_doubled_or_refused,
+        )
         assert not [word for word in ("Traceback", "parrots", *(p.token for p in platforms)) if word in kith.log]
         return settings["KITH_MONGODB_URL"]

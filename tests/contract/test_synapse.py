@@ -49,6 +49,14 @@ async def test_a_family_of_three(synapse_url, mongodb_url, tmp_path):
             await ask(ana, "!tell Bo I am late", "Sent to Bo")
             await matrix.wait_for("From Ana: “I am late”", bo.chat)
 
+            poll = await ask(ana, "!poll Lunch: soup, rice", "soup: 0", room)
+            await matrix.press(bo, poll, "rice")
+            await matrix.press(bo, await matrix.wait_for("rice: 1 (Bo)", room), "soup")
+            await matrix.wait_for("soup: 1 (Bo)", room)
+            assert not (await ask(ana, "!poll secret Chair: Ana, Bo", "buttons in private", room)).buttons
+            await matrix.press(bo, await matrix.wait_for("Chair", bo.chat), "Ana")
+            await matrix.wait_for("Votes so far: 1", room)
+
             await ask(bo, "!remind me in 5 seconds to stir", "Reminder set")
             await kith.kill()
             await matrix.say(ana, "!memory")

@@ -24,8 +24,7 @@ class Marker:
     word: str
     owner: str
     text: str
-    # One of fact, reminder, note, item, message, tracked, version, sealed, name, reaction, poem and report.
-    kind: str
+    kind: str  # such as "fact", "reminder", "item" or "poll"
     messages: dict = field(default_factory=dict)  # the room of each message that says it, by id; None in private
     shared: set = field(default_factory=set)
     told: set = field(default_factory=set)  # each user and room by which a private chat may have heard of it

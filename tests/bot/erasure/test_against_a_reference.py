@@ -78,6 +78,12 @@ async def test_what_a_letter_and_its_card_store_is_erased(world):
     assert run.taken["forget"] and any(line.get("press") == "Add all" for _, _, line in run.trail)
 
 
+async def test_what_polls_and_standups_store_is_erased(world):
+    run = world(1, {"poll": 3, "stand_up": 3, "forget": 3, "remove": 1})
+    await run.run(14)
+    assert {marker.kind for marker in run.reference.markers.values() if marker.erased} >= {"poll", "answer"}
+
+
 async def test_undo_brings_back_nothing_that_was_erased(world):
     run = world(2, {"list_item": 2, "clear_list": 2, "clear_own_list": 2, "forget": 3, "undo": 4, "remove": 1})
     await run.run(20)

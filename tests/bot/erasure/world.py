@@ -66,6 +66,8 @@ WEIGHTS = {
     "send_transcript": 2,
     "schedule_report": 2,
     "tell": 4,
+    "poll": 2,
+    "stand_up": 2,
     "remind_another": 2,
     "poem": 4,
     "remind": 3,
@@ -394,6 +396,27 @@ class World:
         assert {each["user"] for each in report["sent"] if marker.word in each["text"]} >= marker.sent_to
         return None
 
+    async def poll(self):
+        """Its words are in the poll, and once it is closed also in the result and the decision."""
+        user, room = self.chance.choice(USERS), self.chance.choice(ROOMS)
+        marker = self.reference.add(user, "/poll Visit {}: yes, no", "poll")
+        marker.messages[""] = room
+        if "yes" in (await self._act(user, room, text=marker.text)).buttons:
+            await self._act(self.chance.choice(USERS), room, press="yes")
+        if self.chance.random() < 0.7:
+            await self._act(user, room, text="/poll close")
+
+    async def stand_up(self):
+        """One member answers in private, and the summary takes that to the room."""
+        user, room, id = self.chance.choice(USERS), self.chance.choice(ROOMS), f"m{next(self._ids)}"
+        asked = (await self._act(user, room, text="/standup now"))["sent"]
+        for other in {each["user"] for each in asked if "Skip today" in each["buttons"]} - self.reference.same[user]:
+            await self._act(other, None, press="Skip today")
+        if any("Skip today" in each["buttons"] for each in asked):
+            marker = self.reference.add(user, "Today it is {}.", "answer")
+            marker.messages[id], marker.shared = None, {room}
+            await self._act(user, None, text=marker.text, id=id)
+
     async def remind_another(self):
         return await self.tell("/remind {} in 1 hour to fetch {{}}")
 
@@ -436,23 +459,8 @@ class World:
         return await self._act(marker.owner, room, joins=False, delete=id)
 
     async def forget(self):
-        if not (
-            marker := self._pick(
-                self.reference.live(
-                    "fact",
-                    "reminder",
-                    "note",
-                    "item",
-                    "cleared",
-                    "message",
-                    "tracked",
-                    "version",
-                    "sealed",
-                    "name",
-                    "report",
-                )
-            )
-        ):
+        kinds = ("fact", "reminder", "note", "item", "cleared", "message", "tracked", "version", "sealed", "name")
+        if not (marker := self._pick(self.reference.live(*kinds, "poll", "answer", "report"))):
             return False
         typed = self.chance.choice([marker.word, unaccented(fold(marker.word))])
         offered = (await self._act(marker.owner, None, text=f"/forget {typed}")).buttons
@@ -651,20 +659,8 @@ class World:
         return await (await raw.aggregate([*of(first), *unions], batchSize=100_000)).to_list()
 
     def _check_survivors(self, kept):
-        kinds = (
-            "fact",
-            "reminder",
-            "note",
-            "item",
-            "poem",
-            "tracked",
-            "version",
-            "sealed",
-            "reaction",
-            "name",
-            "report",
-        )
-        for marker in self.reference.live(*kinds):
+        kinds = ("fact", "reminder", "note", "item", "poem", "tracked", "version", "sealed", "reaction", "name")
+        for marker in self.reference.live(*kinds, "poll", "answer", "report"):
             said_in = marker.messages.values()
             wanted = {
                 "fact": [("facts", None, room) for room in (None, *marker.rooms)]
@@ -678,6 +674,8 @@ class World:
                 "report": [("weekly_summaries", None, room) for room in said_in],
                 "note": [("pages", None, room) for room in said_in],
                 "reaction": [("log", "reaction", room) for room in said_in],
+                "poll": [("polls", None, room) for room in said_in],
+                "answer": [("log", "person", room) for room in marker.shared],
                 "poem": [("log", "assistant", room) for room in said_in],
             }
             for name, role, room in wanted[marker.kind]:

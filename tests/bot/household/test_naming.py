@@ -7,7 +7,9 @@ from tests.stand_ins.model import call
 
 
 def passed_on(report):
-    return {each["user"]: each["text"].partition("“")[2][:-1] for each in report["sent"] if each["user"] != "Sarah"}
+    return {
+        each["user"]: each["text"].split("“")[1].split("”")[0] for each in report["sent"] if each["user"] != "Sarah"
+    }
 
 
 async def test_a_tick_takes_its_own_item_and_a_near_name_is_asked_about(offline):
