@@ -25,7 +25,7 @@ from bot.timeparse.move_effects import MoveEffect, effect_of_move, passed_today
 from bot.timeparse.periods import read_period
 from bot.timeparse.requests import complete_request, read_request, read_task, read_when
 from bot.timeparse.reschedule import move_schedule
-from bot.timeparse.schedule import Schedule
+from bot.timeparse.schedule import Schedule, StoredSchedule
 from bot.timeparse.stated_time import StatedTime, resolve_stated_time
 from bot.timeparse.zones import find_zone
 
@@ -46,6 +46,7 @@ __all__ = [
     "Skip",
     "Snooze",
     "StatedTime",
+    "StoredSchedule",
     "Unclear",
     "complete_request",
     "contradicting_move",

@@ -4,11 +4,11 @@ import heapq
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time, timedelta
 from itertools import count, groupby, islice, pairwise, takewhile
-from typing import Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from dateutil.parser import isoparse
-from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NaiveDatetime, PlainSerializer, field_validator
 
 from bot.timeparse import recurrence
 from memory.calendar import rule_fields, rule_text
@@ -216,3 +216,7 @@ class Schedule(BaseModel):
     def _read_until(self, value: str) -> datetime:
         until = isoparse(value if "T" in value else f"{value}T235959")
         return self.wall_time(until) if until.tzinfo else until
+
+
+# BSON has no time without a zone, so the schedule's are stored as text.
+StoredSchedule = Annotated[Schedule, PlainSerializer(lambda schedule: schedule.model_dump(mode="json"))]

@@ -11,10 +11,9 @@ from adapters.events import Account, Place
 from bot.core import Payload, Person, Room
 from bot.core.identity.models import Recipient
 from bot.core.ports import SharedThing
-from bot.core.services.shared.followers import StoredSchedule
 from bot.core.services.shared.models import PRIVATE
 from bot.infra.owned import DerivedFrom, Owned
-from bot.timeparse import Schedule
+from bot.timeparse import Schedule, StoredSchedule
 
 MOST_OPTIONS = 10
 LONGEST_OPTION = 60

@@ -24,6 +24,7 @@ from bot.timeparse import (
     Schedule,
     Skip,
     Snooze,
+    StoredSchedule,
     Unclear,
 )
 
@@ -106,7 +107,7 @@ class Reminder(Owned):
     """A stored reminder or scheduled task. `person` is its maker, who may have set it for someone else."""
 
     text: str
-    schedule: Schedule
+    schedule: StoredSchedule
     to: Place | Account
     room: str | None = None
     kind: Literal["reminder", "task"] = "reminder"
@@ -144,11 +145,6 @@ class Reminder(Owned):
         if isinstance(stored, dict) and stored.get("report") and (room := stored.get("room") or stored.get("via")):
             return {"carers": [{"person": stored.get("person"), "room": room}], **stored}
         return stored
-
-    @field_serializer("schedule")
-    def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
-        """Stores the schedule's naive times as text, since BSON has no time without a zone."""
-        return schedule.model_dump(mode="json")
 
     @field_serializer("report_by")
     def _as_text(self, clock: time | None) -> str | None:

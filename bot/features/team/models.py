@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from bot.core import Payload, Room, Turn
 from bot.infra.owned import Owned
-from bot.timeparse import Schedule
+from bot.timeparse import Schedule, StoredSchedule
 from memory import Entry, Fact, Replacement
 from memory.calendar import WEEKDAYS
 
@@ -171,7 +171,7 @@ class ScheduledReport(Owned, CommitmentFilter):
 
     room: str | None
     kind: Literal["week", "commitments"] = "week"
-    schedule: Schedule
+    schedule: StoredSchedule
 
     @property
     def filter(self) -> CommitmentFilter:
@@ -184,11 +184,6 @@ class ScheduledReport(Owned, CommitmentFilter):
         if isinstance(stored, dict) and "weekday" in stored:
             return {"schedule": every_week(stored["weekday"], time.fromisoformat(stored["at"])), **stored}
         return stored
-
-    @field_serializer("schedule")
-    def _keep_wall_times(self, schedule: Schedule) -> dict[str, object]:
-        """Stores the schedule's naive times as text, since BSON has no time without a zone."""
-        return schedule.model_dump(mode="json")
 
 
 def every_week(weekday: int, at: time) -> Schedule:
@@ -248,12 +243,8 @@ class ReportRequest(Payload):
 
     stored_as = "team.report"
     filter: CommitmentFilter
-    schedule: Schedule | None = None  # With this, the report is sent at those times and not now.
+    schedule: StoredSchedule | None = None  # With this, the report is sent at those times and not now.
     stops: bool = False
-
-    @field_serializer("schedule")
-    def _keep_wall_times(self, schedule: Schedule | None) -> dict[str, object] | None:
-        return schedule.model_dump(mode="json") if schedule else None
 
 
 class CommitmentButton(Payload):

@@ -79,9 +79,9 @@ async def test_what_a_letter_and_its_card_store_is_erased(world):
 
 
 async def test_what_polls_and_standups_store_is_erased(world):
-    run = world(1, {"poll": 3, "stand_up": 3, "forget": 3, "remove": 1})
-    await run.run(14)
-    assert {marker.kind for marker in run.reference.markers.values() if marker.erased} >= {"poll", "answer"}
+    run = world(1, {"poll": 3, "stand_up": 3, "ask_another": 2, "forget": 4, "remove": 1})
+    await run.run(18)
+    assert {marker.kind for marker in run.reference.markers.values() if marker.erased} >= {"poll", "answer", "message"}
 
 
 async def test_undo_brings_back_nothing_that_was_erased(world):

@@ -66,6 +66,7 @@ WEIGHTS = {
     "send_transcript": 2,
     "schedule_report": 2,
     "tell": 4,
+    "ask_another": 1,
     "poll": 2,
     "stand_up": 2,
     "remind_another": 2,
@@ -416,6 +417,9 @@ class World:
             marker = self.reference.add(user, "Today it is {}.", "answer")
             marker.messages[id], marker.shared = None, {room}
             await self._act(user, None, text=marker.text, id=id)
+
+    async def ask_another(self):
+        return await self.tell("/ask {} what of {{}}")
 
     async def remind_another(self):
         return await self.tell("/remind {} in 1 hour to fetch {{}}")

@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Annotated, Protocol, Self
-
-from pydantic import PlainSerializer
+from typing import Protocol, Self
 
 from bot.core.context import UserContext
 from bot.core.identity.models import Person
@@ -15,11 +13,8 @@ from bot.core.services.reaching.models import Unreachable
 from bot.core.services.shared.models import Denial, ProposedChange
 from bot.core.turn import Turn
 from bot.infra.owned import fingerprint
-from bot.timeparse import Schedule
+from bot.timeparse import Schedule, StoredSchedule
 from memory import Fact, Scope
-
-# BSON has no time without a zone, so the schedule's are stored as text.
-StoredSchedule = Annotated[Schedule, PlainSerializer(lambda schedule: schedule.model_dump(mode="json"))]
 
 
 @dataclass(frozen=True)
