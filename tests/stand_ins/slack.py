@@ -129,7 +129,7 @@ class SlackServer(Platform):
 
     async def react(self, person, message, emoji, *, remove=False):
         item = {"type": "message", "channel": message.chat.id, "ts": message.id}
-        kind, name = "reaction_removed" if remove else "reaction_added", {"👍": "+1"}.get(emoji, emoji)
+        kind, name = "reaction_removed" if remove else "reaction_added", {"👍": "+1", "👎": "-1"}.get(emoji, emoji)
         await self._if_subscribed(kind, user=person.id, reaction=name, item=item)
 
     async def join(self, person, room):

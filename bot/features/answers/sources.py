@@ -10,15 +10,15 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.visibility import Visibility, VisibilityService
 from bot.features.answers.models import AnswerSource, Exchange, RoomAnswer
 from bot.features.answers.repository import RoomAnswerRepository
-from bot.features.answers.signals import looks_like_a_question
 from bot.infra.i18n import shortened
 from memory import Scope
 from memory.documents import Saved
 from memory.memory import Memory
 from memory.search.closest import CloseMatch
 
-# Below these, no model is asked. `benchmarks/unasked_answers.py --thresholds` measures what they save and lose.
-CLOSE_TO_A_QUESTION, CLOSE_TO_A_STATEMENT = 0.45, 0.48
+# Below this, no model is asked. `benchmarks/unasked_answers.py --thresholds` measures what it saves and loses.
+# It is the same for every message, since half of all requests for help do not look like questions.
+_CLOSE = 0.4
 MOST_SOURCES = 5
 _PASSAGES_AROUND = 1
 LONGEST_ANSWER = 3000
@@ -69,8 +69,7 @@ class SourceFinder:
     async def matches(self, approved: ApprovedSources, text: str) -> list[CloseMatch]:
         """Returns the nearest sources if even one is close enough to be worth a model call."""
         found = await self.nearest(approved, text)
-        least = CLOSE_TO_A_QUESTION if looks_like_a_question(text) else CLOSE_TO_A_STATEMENT
-        return found if found and found[0].closeness >= least else []
+        return found if found and found[0].closeness >= _CLOSE else []
 
     async def read(self, turn: Turn, approved: ApprovedSources, matches: Sequence[CloseMatch]) -> list[AnswerSource]:
         sources: dict[str, AnswerSource] = {}
@@ -98,7 +97,8 @@ class SourceFinder:
         scope = approved.visible.scope
         if match.document:
             saved = approved.documents[match.document]
-            if (part := await self.memory.documents.around(scope, match.id, _PASSAGES_AROUND)) is None:
+            part = await self.memory.documents.around(scope, match.id, _PASSAGES_AROUND)
+            if part is None or part.text.strip() in part.place:  # A heading alone answers nothing.
                 return None
             name = ", ".join(filter(None, [shortened(saved.title, 70), shortened(part.place, 90)]))
             address = saved.origin if saved.origin.startswith(("http://", "https://")) else None
