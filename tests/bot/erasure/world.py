@@ -467,12 +467,20 @@ class World:
         if not (marker := self._pick(self.reference.live(*kinds, "poll", "answer", "report"))):
             return False
         typed = self.chance.choice([marker.word, unaccented(fold(marker.word))])
-        offered = (await self._act(marker.owner, None, text=f"/forget {typed}")).buttons
+        offered = (await self._preview(marker.owner, typed)).buttons
         decisions = self.reference.written_as(marker.owner, DECISION)
         # A person's decisions in one room are versions of one fact, and go together.
         for version in [one for one in decisions if one.rooms == marker.rooms] if marker in decisions else [marker]:
             version.erased = True
         return await self._act(marker.owner, None, press="Forget" if offered else None)
+
+    async def _preview(self, user, word):
+        """A reminder that has followed a fact goes with it if the preview says so. Its first message stays."""
+        report = await self._act(user, None, text=f"/forget {word}")
+        for each in self.reference.live("reminder"):
+            if each.owner in self.reference.same[user] and f"reminders: fetch 7 mg of {each.word}" in report.text:
+                each.kind = "cleared"
+        return report
 
     async def erase_in_flight(self):
         """Someone asks in a room, and a fact there is erased before, during or just after their turn."""
@@ -480,7 +488,7 @@ class World:
             return False
         user, room, worker = self.chance.choice(USERS), self.chance.choice(sorted(marker.rooms)), self.talk.kith.worker
         moment = self.chance.choice(["before", "during", "after"])
-        await self._act(marker.owner, None, text=f"/forget {marker.word}")
+        await self._preview(marker.owner, marker.word)
         self._join(user, room)
 
         async def confirm():
