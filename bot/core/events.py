@@ -62,6 +62,14 @@ class KithMentioned(PostCommitEvent):
 
 
 @dataclass(frozen=True)
+class RequestEdited(TransactionalEvent):
+    """The person has edited a message that was not talk. A subscriber returns True if it logged the new wording."""
+
+    turn: Turn
+    entries: Sequence[Entry]  # These are its earlier wordings.
+
+
+@dataclass(frozen=True)
 class FactChanged(TransactionalEvent):
     turn: Turn  # This turn is for the fact's person, in the place where they spoke.
     change: Change

@@ -121,7 +121,8 @@ def _open_question(turn: Turn, question: Question, id: str, entry: str | None, d
     # A reminder's buttons last as long as the reminder does, even if its sources are erased.
     quoted = () if delivery.reminder else question.derived_from
     confirmation = Confirmation(asked_at=turn.now, request=[*turn.derived_from, *entries])
-    follow_up = turn.t("turn.back_to", subject=shortened(question.subject, _SUBJECT_CHARACTERS), question=question.text)
+    subject = shortened(question.subject, _SUBJECT_CHARACTERS)
+    follow_up = turn.t("turn.back_to", subject=subject, question=question.text) if subject else escaped(question.text)
     pending = PendingQuestion(
         id=id,
         person=turn.person.id,

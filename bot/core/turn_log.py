@@ -1,6 +1,7 @@
 """Writes a turn to the message log: the person's words at once, and Kith's own entries at the next commit."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from adapters.events import Command, Message, Press
@@ -82,9 +83,9 @@ def log_own_entry(
     return turn.work.add_to_log(turn.scope, message)
 
 
-def log_relayed(turn: Turn, text: str) -> str:
+def log_relayed(turn: Turn, text: str, at: datetime) -> str:
     """Logs words of the person's that Kith posts here for them. They are read and erased like any said here."""
-    message = _new_message(turn, new_id(), text, "person", speaker=turn.person.name, details={RELAYED: 1})
+    message = _new_message(turn, new_id(), text, "person", speaker=turn.person.name, at=at, details={RELAYED: 1})
     return turn.work.add_to_log(turn.scope, message)
 
 

@@ -21,7 +21,7 @@ from adapters.events import (
     RoomMoved,
 )
 from bot.core import EventBus, Turn, say
-from bot.core.events import KithMentioned, MessageLogged
+from bot.core.events import KithMentioned, MessageLogged, RequestEdited
 from bot.core.identity.repository import RoomRepository
 from bot.core.registry import PluginRegistry
 from bot.core.services.data_changes.models import RetractMessage
@@ -188,13 +188,14 @@ class Dispatcher:
         change = RetractMessage(
             person=turn.person.id, room=turn.scope.room, conversation=turn.conversation, message_id=event.message_id
         )
-        if change_logged := await log.edit(*where, turn.text, turn.cleared):
+        change.edited = True
+        if await log.edit(*where, turn.text, turn.cleared):
             await self.events.publish(MessageLogged(turn))
-        elif any(_is_edited_away(entry, turn.text) for entry in await log.of_message(*where)):
+        elif not await self.events.publish(RequestEdited(turn, entries := await log.of_message(*where))):
+            if not any(_is_edited_away(entry, turn.text) for entry in entries):
+                return
             say(turn.in_private_chat(), turn.t("turn.edit_taken_back"))
-        else:
-            return
-        change.edited = change_logged is not None
+            change.edited = False
         await self.data_changes.submit_for(turn, change)
 
     @contextmanager

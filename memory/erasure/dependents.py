@@ -1,6 +1,6 @@
 """Memory's own kinds of dependent record: summaries, documents, passages, dream steps and derived facts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from memory.documents.versions import DocumentVersions
 from memory.erasure.kinds import by_space
@@ -11,7 +11,7 @@ from memory.scope import audience, person_space, within
 from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, EPISODES, FACTS, LOG, PASSAGES
 from memory.storage.store import Collection, Document, Store
-from memory.types import Dependent
+from memory.types import Dependent, Fact
 
 # A fact's other details are ids and dates.
 _TEXT_DETAILS = ("task", "topic", "text", "why", "project", "owner_name", "earlier_owner_name")
@@ -68,8 +68,9 @@ class DerivedFacts:
 
     name = FACTS.name
 
-    def __init__(self, fact_repository: FactRepository) -> None:
+    def __init__(self, fact_repository: FactRepository, on_removed: Callable[[Fact], Awaitable[None]]) -> None:
         self._fact_repository = fact_repository
+        self._on_removed = on_removed
 
     async def with_sources(self, ids: Sequence[str]) -> list[Dependent]:
         """Returns only each owner's copy. `remove` deletes the rooms' copies with it."""
@@ -77,27 +78,30 @@ class DerivedFacts:
         return [self._read(row) async for row in rows if row["space"] == person_space(row["person"])]
 
     async def remove(self, records: Sequence[Dependent]) -> None:
-        for record in records:
-            fact = await self._fact_repository.one({"space": person_space(record.person or ""), "version": record.id})
-            for space in audience(fact.person, fact.rooms) if fact else ():
-                await self._fact_repository.remove(space, [record.id])
-                await self._fact_repository.touch([space])
+        for fact in [fact for record in records if (fact := await self._take(record))]:
+            await self._on_removed(fact)
 
     async def reword(self, record: Dependent, change: Callable[[str], str]) -> None:
-        if fact := await self._fact_repository.one({"space": person_space(record.person or ""), "version": record.id}):
+        if fact := await self._take(record):  # A removal makes pages and other workers' indexes drop the old words.
             details = {name: change(value) if name in _TEXT_DETAILS else value for name, value in fact.details.items()}
             entities = tuple(
                 each.with_names(lambda name: change(name) == name)
                 for each in fact.entities
                 if change(each.name) == each.name
             )
-            await self.remove([record])  # A removal makes pages and other workers' indexes drop the old words.
             text, subject = change(fact.text), change(fact.subject)
             event = fact.calendar_event and fact.calendar_event.reworded(change)
             reworded = changed(
                 fact, text=text, subject=subject, details=details, entities=entities, calendar_event=event
             )
             await self._fact_repository.save([reworded])
+
+    async def _take(self, record: Dependent) -> Fact | None:
+        fact = await self._fact_repository.one({"space": person_space(record.person or ""), "version": record.id})
+        for space in audience(fact.person, fact.rooms) if fact else ():
+            await self._fact_repository.remove(space, [record.id])
+            await self._fact_repository.touch([space])
+        return fact
 
     def _read(self, row: Document) -> Dependent:
         fields = {

@@ -485,8 +485,14 @@ class Eraser:
         words: Keywords | None = None,
     ) -> None:
         """Run a cascade from the roots, and add what it finds to the batch."""
+
+        async def restore_earlier(removed: Fact) -> None:
+            if removed.person == batch.person:
+                await self._purger.restore_predecessor(removed, of_anyone=cause is Cause.TAKING_BACK)
+
         built = [DerivedRecords(self._store, self._search_store, collection) for collection in self.derived]
-        kinds: list[DependentKind] = [self._log, *built, DerivedFacts(self._fact_repository), *self._owned_kinds]
+        facts = DerivedFacts(self._fact_repository, restore_earlier)
+        kinds: list[DependentKind] = [self._log, *built, facts, *self._owned_kinds]
         cascade = Cascade(self._store, kinds, detector, cause, is_being_erased, words or Keywords(), self.went_before)
         await cascade.follow(roots)
         batch.roots += roots

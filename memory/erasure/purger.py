@@ -41,7 +41,7 @@ class Purger:
         await self._fact_repository.touch([person_space(person)])
         await self._fact_repository.drop_answered_questions(person)
         for fact in facts:
-            await self._restore_predecessor(fact, of_anyone=restore_own)
+            await self.restore_predecessor(fact, of_anyone=restore_own)
         await self._store[JOURNAL].delete_many({"space": person_space(person), "opened.version": {"$in": versions}})
         self.drop_indexes(audience(person, rooms | {row["room"] for row in entries if row["room"]}))
 
@@ -59,7 +59,7 @@ class Purger:
         """Take a version out of one room. Another person's version that it had replaced there becomes current again."""
         if fact := await self._fact_repository.one(reference(version)):
             await self._fact_repository.withdraw_from(fact, room)
-            await self._restore_predecessor(changed(fact, rooms=(room,)), of_anyone=False)
+            await self.restore_predecessor(changed(fact, rooms=(room,)), of_anyone=False)
             self.drop_indexes([room_space(room)])
 
     async def shorten(self, part: Fact, remaining: str) -> None:
@@ -74,7 +74,7 @@ class Purger:
             await self.rewrite(old, shortened)
             self.drop_indexes(audience(old.person, old.rooms))
 
-    async def _restore_predecessor(self, removed: Fact, *, of_anyone: bool) -> None:
+    async def restore_predecessor(self, removed: Fact, *, of_anyone: bool) -> None:
         if not ((removed.live or removed.status == "replaced") and (of_anyone or removed.rooms)):
             return
         await self._restore_overridden(removed, of_anyone=of_anyone)

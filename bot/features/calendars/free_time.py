@@ -45,12 +45,14 @@ def free_spans(busy: Iterable[Span], start: datetime, end: datetime) -> list[Spa
     return free
 
 
-def _nights(user: UserContext, start: datetime, end: datetime) -> list[Span]:
-    """Returns the person's nights and quiet hours, in their own zone."""
+def _nights(user: UserContext, start: datetime, end: datetime, *, has_agreed: bool) -> list[Span]:
+    """Returns the person's nights and quiet hours. Those in mid-day say more than when they sleep, so need consent."""
     preferences, first = NotificationPreferences.of(user), start.astimezone(user.now.tzinfo).date() - timedelta(1)
+    quiet = preferences.quiet_from, preferences.quiet_until
+    is_in_the_day = _NIGHT[1] < quiet[0] < quiet[1] < _NIGHT[0]
     return [
         (begins := datetime.combine(first + timedelta(offset), since, user.now.tzinfo), next_time(until, begins))
-        for since, until in {_NIGHT, (preferences.quiet_from, preferences.quiet_until)}
+        for since, until in ({_NIGHT} if is_in_the_day and not has_agreed else {_NIGHT, quiet})
         for offset in range((end - start).days + 3 if since != until else 0)
     ]
 
@@ -96,7 +98,7 @@ class FreeTimeService:
             calendars = await self.calendars.of_person(person.id) if has_agreed else []
             theirs = replace(turn, person=person)
             zones.setdefault(theirs.zone, []).append(person.name)
-            busy += _nights(theirs, start, end)
+            busy += _nights(theirs, start, end, has_agreed=bool(has_agreed))
             events = await self.events.of_place(theirs, None, turn.now.date()) if has_agreed else []
             is_known = (calendars or events) and all(turn.now - calendar.read_at < _STALE for calendar in calendars)
             if not is_known:

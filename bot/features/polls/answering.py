@@ -1,20 +1,19 @@
 """Takes a person's vote or written answer."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from pydantic import BaseModel
-
+from adapters.events import Press
 from bot.core import Choice, Dismiss, NotHandled, Question, Turn, log_message, say
+from bot.core.events import RequestEdited
 from bot.core.identity.models import Contact
 from bot.core.questions.repository import QuestionRepository
-from bot.core.registry import PluginRegistry
 from bot.core.services.reaching.formatting import passed_on_words, why_unreachable
 from bot.core.services.reaching.service import ReachService
 from bot.features.polls import formatting
 from bot.features.polls.models import (
+    LONGEST_ANSWER,
     AboutPoll,
     CastVote,
     DeclinePoll,
@@ -26,18 +25,12 @@ from bot.features.polls.models import (
     Tally,
     WrittenPollAnswer,
 )
+from bot.features.polls.screening import AnswerScreening
 from bot.features.polls.service import PollService
-from bot.infra.models import Models
-from bot.infra.prompts import prompt
-from memory import ModelUnavailable
+from memory.memory import Memory
+from memory.text.lookup import is_name_among
 
 _ANSWER_WITHIN = timedelta(minutes=15)
-_CLOCKS_DIFFER_BY = timedelta(seconds=2)  # Some platforms give a message's time in whole seconds.
-
-
-class StandupReply(BaseModel):
-    is_something_else: bool = False
-    is_blocked: bool = False
 
 
 @dataclass
@@ -45,16 +38,46 @@ class PollAnswering:
     service: PollService
     reach: ReachService
     questions: QuestionRepository
-    registry: PluginRegistry
-    models: Models
+    screening: AnswerScreening
+    memory: Memory
 
     async def vote(self, turn: Turn, button: CastVote) -> None:
-        async def vote(tally: Tally) -> None:
-            answer = await self.service.vote(turn, tally, button.option)
-            if tally.poll.is_secret or (turn.room is None and turn.person.id != tally.poll.person):
-                say(private := turn.in_private_chat(), formatting.vote_noted(private, tally.poll, answer))
+        await self._with_poll(turn, button, lambda tally: self._vote(turn, tally, button.option))
 
-        await self._with_poll(turn, button, vote)
+    async def vote_by_command(self, turn: Turn, words: str) -> None:
+        options = await self.options_named(turn, words)
+        await turn.work.commit_and_finish(lambda: self.vote_for(turn, words, options))
+
+    async def vote_for(self, turn: Turn, words: str, options: Sequence[tuple[Tally, CastVote]]) -> None:
+        """Votes for the one option that the words name, or else asks. Call it in a transaction."""
+        if len(options) != 1:
+            return say(turn, formatting.which_poll(turn, words, options))
+        return await self._try(turn, vote := options[0][1], lambda tally: self._vote(turn, tally, vote.option))
+
+    async def options_named(self, turn: Turn, words: str) -> list[tuple[Tally, CastVote]]:
+        """Returns the options of open polls that have exactly this label. Call it outside a transaction."""
+        private = [] if turn.room else await self.service.asking(turn.person)
+        return [
+            (tally, CastVote(poll=id, option=option))
+            for id, tally in {each.poll.id: each for each in (*await self.service.open_here(turn), *private)}.items()
+            for option, label in enumerate(formatting.labels(turn, tally.poll))
+            if is_name_among(words, [label])
+        ]
+
+    async def running_standups(self, turn: Turn) -> list[Tally]:
+        """Returns those that the person can answer from here. Call it outside a transaction."""
+        rooms, asking = await self.reach.membership.rooms_here(turn), await self.service.asking(turn.person)
+        return [tally for tally in asking if tally.poll.kind == "standup" and tally.room in rooms]
+
+    async def add_to_standup(
+        self, turn: Turn, running: Sequence[Tally], text: str, sources: Sequence[str] = ()
+    ) -> None:
+        """Adds words to the person's answer, or asks which stand-up they are for. Call it in a transaction."""
+        await log_message(turn, "command", text)
+        words = SubmitPollAnswer(poll=running[0].poll.id, text=text, derived_from=[*sources, *turn.derived_from])
+        if running[1:]:
+            return say(turn, formatting.where_to_post(turn, running, words))
+        return await self._try(turn, words, lambda tally: self._add(turn, tally, words))
 
     async def start_answer(self, turn: Turn, button: StartPollAnswer | SetBlocked) -> None:
         is_blocked = isinstance(button, SetBlocked) and button.is_blocked
@@ -79,62 +102,77 @@ class PollAnswering:
 
     async def submit(self, turn: Turn, given: SubmitPollAnswer) -> None:
         async def store(tally: Tally) -> None:
-            await self._store(turn, tally, given.text, given.derived_from, is_blocked=given.is_blocked)
+            await self._add(turn, tally, given)
             for other, invitation in await self._unanswered_standups(turn):
                 say(turn, formatting.invitation(turn, other, invitation))
 
         await self._with_poll(turn, given, store)
 
     async def written(self, turn: Turn, asked: WrittenPollAnswer) -> None:
-        """A message that follows a stand-up's question may be meant for Kith, and must then not reach the room."""
         text, tally = turn.text.strip(), await self.service.tally(asked.poll)
-        is_earlier = asked.asked_at and turn.event and turn.event.at + _CLOCKS_DIFFER_BY < asked.asked_at
-        has_file = turn.attachments and not turn.by_voice
-        if not text or is_earlier or (asked.asked_at and (has_file or tally is None or tally.poll.state != "open")):
+        if not text:
             raise NotHandled
-        reply = await self._assess(turn, tally) if tally and tally.room else None
-        if asked.asked_at and reply and reply.is_something_else:
-            raise NotHandled
-        if asked.asked_at and not reply and await self.registry.run_shortcut(turn, model_failed=True):
+        reply = await self.screening.screen(turn, tally, asked.asked_at)
+        if turn.work.finished:  # It was a request, which has been carried out.
             return
-        is_blocked = asked.is_blocked or bool(reply and reply.is_blocked)
-        candidates = await self._unanswered_standups(turn) if asked.asked_at else []
+        is_blocked = asked.is_blocked or reply.is_blocked
+        is_standup = tally and tally.poll.kind == "standup"
+        candidates = (
+            [each for each, _ in await self._unanswered_standups(turn)] if asked.asked_at and is_standup else []
+        )
 
         async def store(tally: Tally) -> None:
             await log_message(turn, "command")
-            if len(candidates) <= 1:
+            if len(candidates) <= 1 and not reply.is_doubtful:
                 return await self._store(turn, tally, text, turn.derived_from, is_blocked=is_blocked)
             await self.questions.stop_waiting_for(turn.person, WrittenPollAnswer.stored_as)
-            words = {"text": text, "is_blocked": is_blocked, "derived_from": turn.derived_from}
-            rooms = [(each.room.title, each.poll.id) for each, _ in candidates if each.room]
-            choices = [Choice(title, SubmitPollAnswer.model_validate({"poll": id, **words})) for title, id in rooms]
-            cancel = Choice(turn.t("turn.cancel"), Dismiss())
-            return say(turn, Question(turn.t("polls.which_standup"), choices=[*choices, cancel]))
+            words = SubmitPollAnswer(poll="", text=text, is_blocked=is_blocked, derived_from=turn.derived_from)
+            return say(turn, formatting.where_to_post(turn, candidates or [tally], words))
 
         await self._with_poll(turn, asked, store)
 
-    async def _assess(self, turn: Turn, tally: Tally) -> StandupReply | None:
-        """Returns None if no full model can be asked."""
-        with suppress(ModelUnavailable):
-            if self.models.can.reason:
-                request = f"QUESTION\n{tally.poll.question}\n\nMESSAGE\n{turn.text}"
-                instructions = prompt(__package__, "standup")
-                return await self.models.ask(
-                    instructions, request, StandupReply, purpose="standup", person=turn.person.id
-                )
-        return None
+    async def edited(self, event: RequestEdited) -> bool:
+        """A stand-up's answer follows its message until it is posted."""
+        turn, ids = event.turn, {entry.id for entry in event.entries}
+        for tally in await self.service.asking(turn.person) if ids else ():
+            if (
+                tally.poll.kind == "standup"
+                and (old := tally.answer_of(turn.person))
+                and old.said_in
+                and ids >= {*old.said_in}
+            ):
+                first, text = event.entries[0], turn.text.strip()
+                where = turn.scope, first.conversation, first.message_id
+                if len(text) <= LONGEST_ANSWER and (new := await self.memory.log.edit(*where, text, role="command")):
+                    await self._store(turn, tally, text, [new.id], is_blocked=old.is_blocked)
+                    return True
+        return False
 
     async def _unanswered_standups(self, turn: Turn) -> list[tuple[Tally, Invitation]]:
         waiting = await self.service.waiting_for(turn.person)
         return [(tally, each) for tally, each in waiting if tally.poll.kind == "standup" and each.step != "missed"]
 
+    async def _vote(self, turn: Turn, tally: Tally, option: int) -> None:
+        answer = await self.service.vote(turn, tally, option)
+        if turn.room and not tally.poll.is_secret and isinstance(turn.event, Press):
+            return  # The tally shows it.
+        # If the platform refuses a private message, the room is not told, since that would name a voter.
+        told = replace(turn.in_private_chat(), redirected_from=None) if tally.poll.is_secret else turn
+        say(told, formatting.vote_noted(told, tally.poll, answer))
+
+    async def _add(self, turn: Turn, tally: Tally, words: SubmitPollAnswer) -> None:
+        old = tally.answer_of(turn.person) if tally.poll.kind == "standup" else None
+        text = f"{old.text}\n{words.text}".strip() if old else words.text
+        sources, is_blocked = [*(old.said_in if old else ()), *words.derived_from], bool(old and old.is_blocked)
+        await self._store(turn, tally, text, sources, is_blocked=is_blocked or words.is_blocked)
+
     async def _store(
         self, turn: Turn, tally: Tally, text: str, sources: Sequence[str], *, is_blocked: bool = False
     ) -> None:
+        await self._stop_waiting(turn, tally)
         if tally.poll.kind == "ask":
             return await self._pass_on(turn, tally, text, sources)
         answer = await self.service.answer(turn, tally, sources, text=text, is_blocked=is_blocked)
-        await self._stop_waiting(turn, tally)
         return say(turn, formatting.answer_noted(turn, tally, answer))
 
     async def _pass_on(self, turn: Turn, tally: Tally, text: str, sources: Sequence[str]) -> None:
@@ -156,12 +194,11 @@ class PollAnswering:
         await self.questions.stop_waiting_for(turn.person, WrittenPollAnswer.stored_as, poll=tally.poll.id)
 
     async def _with_poll(self, turn: Turn, about: AboutPoll, act: Callable[[Tally], Awaitable[None]]) -> None:
-        """Acts in the turn's last transaction, if the person may still answer."""
+        await turn.work.commit_and_finish(lambda: self._try(turn, about, act))
 
-        async def work() -> None:
-            try:
-                await act(await self.service.to_answer(turn, about.poll))
-            except PollRefused as refused:
-                say(turn, formatting.refusal(turn, refused))
-
-        await turn.work.commit_and_finish(work)
+    async def _try(self, turn: Turn, about: AboutPoll, act: Callable[[Tally], Awaitable[None]]) -> None:
+        """Acts if the person may still answer, and otherwise says why not."""
+        try:
+            await act(await self.service.to_answer(turn, about.poll))
+        except PollRefused as refused:
+            say(turn, formatting.refusal(turn, refused))

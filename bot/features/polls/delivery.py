@@ -10,11 +10,11 @@ from bot.core.services.people.language import for_whole_room
 from bot.core.services.people.membership import MembershipService
 from bot.core.services.people.notifications import NotificationPreferences
 from bot.core.speaking import outgoing_text
+from bot.core.turn_log import log_own_entry
 from bot.features.polls import formatting
 from bot.features.polls.models import STANDUP_LENGTH, AdvancePoll, Invitation, Tally, WrittenPollAnswer
 from bot.features.polls.results import PollResults
 from bot.features.polls.service import PollService
-from bot.features.polls.standups import has_left
 from bot.infra.jobs.holds import HoldRepository
 from memory.memory import Memory
 
@@ -65,7 +65,9 @@ class PollDelivery:
                 await (self.results.give_up if is_restored else self.results.announce)(here, tally)
         if not poll.takes_words:
             delivery = Delivery(progress_of=poll.id, key=None if poll.is_posted else poll.id)
-            say(here, formatting.card(here, tally), delivery)
+            say(here, card := formatting.card(here, tally), delivery)
+            if not poll.is_posted and here.is_logged:  # An edited message is not logged, and the model must know of it.
+                log_own_entry(here, "notice", card.text, [poll.id], untrusted=tally.is_outside_text_for(here))
             poll.is_posted = True
         if poll.state == "open":
             times = [_ends_at(tally, turn.now), *(_next_message_at(tally, each) for _, each in tally.awaited)]
@@ -83,13 +85,13 @@ class PollDelivery:
         """Asks or nudges one person, and notes that on their invitation."""
         poll, theirs = tally.poll, turn.privately_to(person)
         is_standup, is_first = poll.kind == "standup", invitation.step == "waiting"
-        if not await self.service.is_in_room(person, invitation) or (is_standup and has_left(person, invitation.room)):
+        if not await self.service.is_in_room(person, invitation.room):
             return poll.invitations.remove(invitation)
         in_room, invitation.step = turn.for_person(person), "asked" if is_first else "nudged"
         is_quiet = NotificationPreferences.of(in_room).after_quiet_hours(in_room.now) > in_room.now
         if is_standup and (is_quiet or turn.now >= invitation.ask_at + STANDUP_LENGTH):
             invitation.step = "missed" if is_first else "nudged"
-        elif not is_silent:
+        elif not (is_silent or await self.service.reach.has_blocked(person, turn.person)):
             invitation.ask_at = turn.now if is_first else invitation.ask_at
             key = "polls.cannot_write_first" if poll.room else "reach.undelivered"
             undelivered = outgoing_text(turn, turn.t(key, name=person.name)) if is_first else None

@@ -5,7 +5,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from adapters.common.markdown import plain
-from bot.core import Choice, Person, Question, Reply, UserContext
+from bot.core import Choice, Dismiss, Person, Question, Reply, UserContext
+from bot.core.choosing import Option, which_one
 from bot.core.services.people.names import distinct_name
 from bot.core.services.reaching.formatting import why_not_reached
 from bot.core.services.reaching.models import Block
@@ -20,6 +21,7 @@ from bot.features.polls.models import (
     PollRefused,
     SetBlocked,
     StartPollAnswer,
+    SubmitPollAnswer,
     Tally,
     WrittenPollAnswer,
 )
@@ -27,6 +29,7 @@ from bot.features.polls.service import PollStarted
 from bot.ical.descriptions import describe_day
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs, shortened
 from bot.timeparse import Schedule, describe_repeat, describe_zone
+from bot.timeparse.descriptions import describe_length
 
 # A tally must fit one message on every platform, since only one is edited in place.
 _NAMED_VOTES = 30
@@ -47,6 +50,9 @@ def started(user: UserContext, result: PollStarted) -> Reply:
 
 def labels(user: UserContext, poll: Poll) -> list[str]:
     """Returns the options. Times are given in the reader's zone."""
+    if poll.slots and poll.slots.all_day:
+        days = (start.astimezone(ZoneInfo(poll.slots.zones[0])).date() for start in poll.slots.starts)
+        return [describe_day(day, user.t.language, with_year=False) for day in days]
     return [_time(user, start, user.zone) for start in poll.slots.starts] if poll.slots else poll.options
 
 
@@ -70,11 +76,12 @@ def card(user: UserContext, tally: Tally) -> Question:
 
 def invitation(user: UserContext, tally: Tally, invited: Invitation) -> Question:
     """What one person is asked in private. It always says where their answer goes."""
-    poll, t = tally.poll, user.t
+    poll, t, on_reply = tally.poll, user.t, None
     if poll.kind == "standup":
         return _standup_question(user, tally, invited)
     if poll.kind == "ask":
         text = t("polls.asks", name=tally.asker.name, text=poll.question)
+        on_reply = WrittenPollAnswer(poll=poll.id, asked_at=user.now)
         choices = [
             Choice(t("messages.answer"), StartPollAnswer(poll=poll.id)),
             Choice(t("polls.decline"), DeclinePoll(poll=poll.id)),
@@ -82,8 +89,18 @@ def invitation(user: UserContext, tally: Tally, invited: Invitation) -> Question
     else:
         times = bullets(_option_lines(user, poll)) if poll.slots else None
         text, choices = paragraphs(_heading(user, tally), times, _terms(user, tally)), _votes(user, poll)
-    choices += [Choice(t("reach.block"), Block(sender=poll.person))] if user.person.id != poll.person else []
-    return Question(text, [poll.id], choices=choices, shared=True, searchable=poll.takes_words, untrusted=True)
+    block = t("reach.block") if poll.takes_words else t("polls.block", name=Markup(tally.asker.name))
+    choices += [Choice(block, Block(sender=poll.person))] if user.person.id != poll.person else []
+    return Question(
+        text,
+        [poll.id],
+        choices=choices,
+        shared=True,
+        on_reply=on_reply,
+        subject=poll.question,
+        searchable=poll.takes_words,
+        untrusted=True,
+    )
 
 
 def vote_noted(user: UserContext, poll: Poll, answer: PollAnswer) -> Reply:
@@ -91,17 +108,23 @@ def vote_noted(user: UserContext, poll: Poll, answer: PollAnswer) -> Reply:
     return Reply(user.t("polls.your_vote", text=poll.question, chosen=chosen), answer.sources, untrusted=True)
 
 
+def which_poll(user: UserContext, words: str, options: Sequence[tuple[Tally, CastVote]]) -> Reply:
+    if not options:
+        return Reply(user.t("polls.no_such_option" if words else "polls.vote_how", text=shortened(words, 60)))
+    return which_one(user, [Option(tally.poll.question, vote, [vote.poll]) for tally, vote in options])
+
+
 def result(user: UserContext, tally: Tally) -> Reply:
     """It names no voter, so it can go to everyone who was asked."""
-    poll, options = tally.poll, labels(user, tally.poll)
+    poll, options, is_outside = tally.poll, labels(user, tally.poll), tally.is_outside_text_for(user)
     if tally.winner is not None:
         heading = user.t("polls.won", text=poll.question, option=_option_lines(user, poll)[tally.winner])
     elif tally.leaders:
         heading = user.t("polls.tied", text=poll.question, options=", ".join(options[each] for each in tally.leaders))
     else:
-        return Reply(user.t("polls.no_votes", text=poll.question), [poll.id], untrusted=True)
+        return Reply(user.t("polls.no_votes", text=poll.question), [poll.id], untrusted=is_outside)
     counts = bullets(_count_lines(user, tally, with_names=False))
-    return Reply(paragraphs(heading, counts), [poll.id], searchable=True, untrusted=True)
+    return Reply(paragraphs(heading, counts), [poll.id], searchable=True, untrusted=is_outside)
 
 
 def summary(user: UserContext, tally: Tally) -> Reply:
@@ -144,6 +167,19 @@ def answer_noted(user: UserContext, tally: Tally, answer: PollAnswer) -> Reply:
     return Question(text, answer.sources, choices=() if is_last else choices)
 
 
+def where_to_post(user: UserContext, asking: Sequence[Tally], words: SubmitPollAnswer) -> Question:
+    def label(tally: Tally) -> Markup:
+        if tally.room:
+            return user.t("polls.post_in", room=Markup(tally.room.title))
+        return user.t("polls.send_to", name=Markup(tally.asker.name))
+
+    choices = [Choice(label(each), words.model_copy(update={"poll": each.poll.id})) for each in asking]
+    text = (
+        user.t("polls.which_standup") if asking[1:] else user.t("polls.is_it_the_answer", text=asking[0].poll.question)
+    )
+    return Question(text, asking[0].poll.sources, choices=[*choices, Choice(user.t("turn.cancel"), Dismiss())])
+
+
 def answer_sent(user: UserContext, asker: Person, answer: PollAnswer) -> Reply:
     return Reply(user.t("messages.sent", names=asker.name, text=answer.text), answer.sources)
 
@@ -178,9 +214,11 @@ def _standup_question(user: UserContext, tally: Tally, invited: Invitation) -> Q
 
 def _heading(user: UserContext, tally: Tally) -> Markup:
     poll, name = tally.poll, tally.asker.name
-    if poll.slots:
-        return user.t("polls.which_times", name=name, text=poll.question, minutes=poll.slots.minutes)
-    return user.t("polls.heading", name=name, text=poll.question)
+    name += f" ({tally.room.title})" if tally.room and tally.room != user.room else ""
+    if poll.slots is None:
+        return user.t("polls.heading", name=name, text=poll.question)
+    length = user.t("polls.a_day") if poll.slots.all_day else describe_length(60 * poll.slots.minutes, user.t.language)
+    return user.t("polls.which_times", name=name, text=poll.question, length=length)
 
 
 def _terms(user: UserContext, tally: Tally) -> Markup:
@@ -188,10 +226,12 @@ def _terms(user: UserContext, tally: Tally) -> Markup:
     poll, t = tally.poll, user.t
     seen = "secret" if poll.is_secret else "seen_by_room" if poll.room else "seen_by_asker"
     parts = [
+        t("polls.tick_all") if poll.slots else None,
+        t("polls.no_calendar") if poll.slots and poll.slots.lacks_calendars else None,
         t("polls.only_for", names=_names(person for person, _ in tally.invited))
         if poll.invitations and not poll.asks_in_private
         else None,
-        t(f"polls.{seen}", name=tally.asker.name),
+        t(f"polls.{seen}", name=tally.room.title if tally.room else tally.asker.name),
         t("polls.ends_early" if poll.ends_early else "polls.ends", when=user.moment(poll.deadline)),
         t("polls.becomes_event" if poll.slots else "polls.becomes_decision") if poll.room else t("polls.all_are_told"),
     ]
@@ -204,7 +244,7 @@ def _votes(user: UserContext, poll: Poll) -> list[Choice]:
 
 def _option_lines(user: UserContext, poll: Poll) -> list[Markup]:
     zones = list(dict.fromkeys([user.zone, *poll.slots.zones]))[:_SHOWN_ZONES] if poll.slots else []
-    if poll.slots is None or len(zones) == 1:
+    if poll.slots is None or poll.slots.all_day or len(zones) == 1:
         return list(map(escaped, labels(user, poll)))
 
     def in_zone(start: datetime, zone: str) -> Markup:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel
 
 from adapters.events import Account, Place
-from bot.core import Payload, Person, Room
+from bot.core import Payload, Person, Room, UserContext
 from bot.core.identity.models import Recipient
 from bot.core.ports import SharedThing
 from bot.core.services.shared.models import PRIVATE
@@ -19,6 +19,7 @@ MOST_OPTIONS = 10
 LONGEST_OPTION = 60
 LONGEST_QUESTION = 200
 LONGEST_ANSWER = 2000
+SHORTEST_MEETING, LONGEST_MEETING = 5, 720  # These are minutes.
 USUAL_LENGTH, LONGEST_LENGTH = timedelta(days=1), timedelta(days=30)
 STANDUP_LENGTH = timedelta(hours=3)  # Each person has this long to answer, from when they are asked.
 
@@ -42,6 +43,8 @@ class TimeSlots(BaseModel):
     starts: list[AwareDatetime]
     minutes: int
     zones: list[str]  # These are the zones of those who are to meet. The asker's is first.
+    all_day: bool = False
+    lacks_calendars: bool = False  # Kith chose the times without some of their calendars.
 
 
 class Poll(Owned):
@@ -64,6 +67,10 @@ class Poll(Owned):
     @property
     def takes_words(self) -> bool:
         return self.kind in ("standup", "ask")
+
+    @property
+    def has_begun(self) -> bool:
+        return any(each.step != "waiting" for each in self.invitations)
 
     @property
     def option_count(self) -> int:
@@ -122,6 +129,10 @@ class Tally:
 
     def invitation_of(self, person: Person) -> Invitation | None:
         return next((invitation for each, invitation in self.invited if each.id == person.id), None)
+
+    def is_outside_text_for(self, user: UserContext) -> bool:
+        """Whether a model must take the poll's words as data. In a trusted room they are a member's own."""
+        return user.room.is_moderated if user.room else user.person.id != self.asker.id
 
     def voters_for(self, option: int) -> list[Person]:
         return [person for person, answer in self.answers if option in answer.choices]
@@ -214,11 +225,11 @@ class WrittenPollAnswer(AboutPoll):
 
 
 class SubmitPollAnswer(AboutPoll):
-    """The answer to which of several stand-ups some words were for."""
+    """Confirms that some words are the answer, or says to which stand-up."""
 
     stored_as = "poll.submit"
     text: str
-    is_blocked: bool
+    is_blocked: bool = False
     derived_from: DerivedFrom
 
 

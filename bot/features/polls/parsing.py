@@ -1,26 +1,39 @@
 """Reads the arguments of /poll, /meet and /standup."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 
 from bot.core import Turn
-from bot.features.polls.models import PollRefused
+from bot.core.ports import Span
+from bot.features.polls.models import LONGEST_MEETING, SHORTEST_MEETING, PollRefused
 from bot.infra.i18n import shortened
 from bot.timeparse import Schedule, read_clock, read_period, read_when
+from bot.timeparse.checking import time_words
 from bot.timeparse.extraction import parse_time_only
-from memory.text.time.parts import SHIFT, TIME
+from bot.timeparse.resolver import resolve
+from memory.text.time.parts import DATE, SHIFT, TIME
 
 _LABELS = {"secret": "secret", "who": "who", "until": "until", "for": "for"}
 _LABELS |= {"匿名": "secret", "参加": "who", "截止": "until", "时长": "for"}
-_LABEL = re.compile(rf"(?i)\s*[;；]\s*({'|'.join(_LABELS)})(?![a-z])\s*[:：]?\s*")
-_SECRET = re.compile(r"(?:secret\b|Secret(?=:)|匿名)[:：,，]?\s*")  # "Secret Santa" starts a question.
+# A label follows a semicolon. Some are clear enough without one: ", secret" and "until 6pm".
+_LABEL = r"(?i)\s*(?:[;；]|{loose})\s*(who|until|参加|截止|{own})(?![a-z])\s*[:：]?\s*"
+_ALONE = r"(?:secret|匿名)(?=\s*(?:[;；]|$))"
+_POLL_LABEL = re.compile(
+    _LABEL.format(own=_ALONE, loose=rf"[,，](?=\s*{_ALONE})|(?<![,:]) (?=until [^,:]*(?::\d\d)?$)")
+)
+_MEETING_LABEL = re.compile(_LABEL.format(own="for|时长", loose=";"))
+_LENGTH = re.compile(r"(?i),? ?(?:\bfor )?\b(\d+ ?(?:min(?:ute)?s?|h|hours?))\b")
+# In "secret santa" the word may be part of the question, so it stays. "Secret Santa" is no secret poll.
+_SECRET = re.compile(r"(?:secret\b|Secret(?=:)|匿名)(?:[:：,，]\s*|(?P<stays>(?= [a-z]))|\s*)")
 _COLON = re.compile(r"(?<!\d):(?!//)|:(?![\d/])|：")  # The colons of a time of day and of a link do not count.
 _QUESTION_END = re.compile(r"(?<=[?？؟])|\n")
 _SEPARATORS = [re.compile(each) for each in (r"\n", r"[;；|]", r"(?<!\d),|,(?!\d)|[，、،]", ",")]
 _BULLET = re.compile(r"^[-*•]\s+")
 _MOST_CUTS = 30
 _NOW = ("now", "现在")
+_WEEK = timedelta(days=7)
 _END_OF_DAY = time(20)
 
 
@@ -33,11 +46,24 @@ class PollWords:
     is_secret: bool = False
 
 
-def with_labels(arguments: str) -> tuple[str, dict[str, str]]:
+@dataclass(frozen=True)
+class MeetingWish:
+    title: str
+    who: str
+    period: Span
+    minutes: int
+    until: str
+    earliest: time | None = None
+    latest: time | None = None
+    choices: Sequence[datetime] = ()  # The person has given these to choose from, so Kith looks for none.
+    all_day: bool = False
+
+
+def _with_labels(label: re.Pattern[str], arguments: str) -> tuple[str, dict[str, str]]:
     """Splits off the parts such as "; until Friday"."""
-    text, *labelled = _LABEL.split(arguments)
+    text, *labelled = label.split(arguments)
     pairs = zip(labelled[::2], labelled[1::2], strict=True)
-    return text.strip(), {_LABELS[label.lower()]: value.strip(" ;；") for label, value in pairs}
+    return text.strip(), {_LABELS[name.lower()]: value.strip(" ;；") for name, value in pairs}
 
 
 def around_colon(text: str) -> tuple[str, str]:
@@ -48,9 +74,9 @@ def around_colon(text: str) -> tuple[str, str]:
 
 def read_poll(arguments: str) -> PollWords | None:
     """The options follow a colon, or else a question mark. A reading with no colon among the options is preferred."""
-    text, labels = with_labels(arguments)
+    text, labels = _with_labels(_POLL_LABEL, arguments)
     secret = _SECRET.match(text)
-    text = text[secret.end() :] if secret else text
+    text = text[secret.end() :] if secret and secret["stays"] is None else text
     cuts = [found.span() for pattern in (_COLON, _QUESTION_END) for found in pattern.finditer(text)]
     readings = [(text[:start].strip(), _options(text[end:])) for start, end in cuts[:_MOST_CUTS]]
     if not (readings := [(question, options) for question, options in readings if question and options]):
@@ -79,11 +105,44 @@ def read_deadline(turn: Turn, words: str) -> datetime:
     return evening if period[1].time() == time.min and evening > now else period[1]
 
 
-def read_minutes(turn: Turn, words: str) -> int:
+def read_meeting(turn: Turn, arguments: str) -> MeetingWish:
+    """Without a colon, the days may come before or after the title. Raises `PollRefused`."""
+    text, labels = _with_labels(_MEETING_LABEL, arguments)
+    if "for" not in labels and (length := _LENGTH.search(text)):
+        text, labels["for"] = text.replace(length[0], "", 1).strip(), length[1]
+    (when, title), words = around_colon(text), text.split()[:_MOST_CUTS]
+    splits = [(words[:cut], words[cut:]) for cut in range(len(words), 0, -1)]
+    splits += [(words[cut:], words[:cut]) for cut in range(1, len(words))]
+    readings = [(when, title)] if title else [(" ".join(days), " ".join(rest)) for days, rest in splits]
+    periods = ((read_period(days, turn.now, region=turn.person.region), rest) for days, rest in readings)
+    period, named = next(((period, rest) for period, rest in periods if period), (None, text))
+    times = [parse_time_only(each, turn.now, turn.person.region) for each in _options(when)] if title else []
+    is_a_choice = bool(times) and all(parts and parts.has(*DATE) for parts in times)
+    choices = [
+        at.first for each in times if each and is_a_choice and isinstance(at := resolve(each, turn.now), Schedule)
+    ]
+    if not text or len(choices) < is_a_choice * len(times) or (title and not (period or choices)):
+        raise PollRefused("meet_how")
+    if not title and time_words(named, turn.now):  # Part of the time has not been understood.
+        raise PollRefused("meet_how")
+    return MeetingWish(
+        title or named or str(turn.t("polls.meeting")),
+        labels.get("who", ""),
+        period or (turn.now, turn.now + _WEEK),
+        _minutes(turn, labels["for"]) if "for" in labels else 60,
+        labels.get("until", ""),
+        choices=choices,
+        all_day=is_a_choice and not any(parts and parts.has(*TIME) for parts in times),
+    )
+
+
+def _minutes(turn: Turn, words: str) -> int:
     parts = parse_time_only(f"in {words}" if words.isascii() else f"{words}后", turn.now)
-    if parts is None or not parts.plus_seconds or parts.plus_days:
+    if parts is None:
         raise PollRefused("unread_time", words=shortened(words, 60))
-    return parts.plus_seconds // 60
+    if parts.plus_days or not SHORTEST_MEETING <= (minutes := (parts.plus_seconds or 0) // 60) <= LONGEST_MEETING:
+        raise PollRefused("bad_length")
+    return minutes
 
 
 def read_standup_time(turn: Turn, words: str) -> Schedule:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
-from bot.core.events import TimezoneChanged
+from bot.core.events import RequestEdited, TimezoneChanged
 from bot.core.ports import Handover, Polls, ThingSource
 from bot.core.services.shared.reverters import FieldReverter, RecordReverter, Reverters
 from bot.features.polls.answering import PollAnswering
@@ -43,6 +43,7 @@ def create(container: Container) -> Plugin:
     return Plugin(
         commands=[
             command("poll", polls.poll),
+            command("vote", answering.vote_by_command, logged=False),
             command("meet", polls.meet, uses_facts=True),
             command("standup", standups.command),
         ],
@@ -62,7 +63,10 @@ def create(container: Container) -> Plugin:
             Handler(AdvancePoll, delivery.advance, skip=partial(delivery.advance, is_restored=True)),
             Handler(StartStandup, standups.start, atomic=False, skip=standups.skip, repeats=True),
         ],
-        subscriptions=[Subscription(TimezoneChanged, standups.service.follow_zone)],
+        subscriptions=[
+            Subscription(TimezoneChanged, standups.service.follow_zone),
+            Subscription(RequestEdited, answering.edited),
+        ],
         tools=lambda user: tools if user.person.rooms else [],
         shared_things=ThingSource(standups.service.things, Handover(standups.service.things, standups.service.give)),
         personal_data=[

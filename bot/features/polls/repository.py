@@ -25,8 +25,9 @@ class PollRepository(OwnedRepository[Poll]):
     async def by_id(self, id: str) -> Poll | None:
         return await self._find_one({"id": id})
 
-    async def open_in(self, scope: Scope) -> list[Poll]:
-        return await self._find({**kept_in(scope), "state": "open", "kind": {"$ne": "standup"}})
+    async def open_in(self, scope: Scope, rooms: Sequence[str] = ()) -> list[Poll]:
+        places = [kept_in(scope), {"room": {"$in": list(rooms)}}]
+        return await self._find({"$or": places, "state": "open", "kind": {"$ne": "standup"}})
 
     async def asking(self, people: Sequence[str]) -> list[Poll]:
         return await self._find({"invitations.person": {"$in": list(people)}, "state": "open"})

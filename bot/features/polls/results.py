@@ -27,8 +27,8 @@ def _event(tally: Tally, winner: int) -> CalendarEvent:
     goes = {person.id: person.name for person in (tally.asker, *(person for person, _ in tally.invited))}
     return CalendarEvent(
         title=poll.question,
-        start=begins.replace(tzinfo=None),
-        end=ends.replace(tzinfo=None),
+        start=begins.date() if poll.slots.all_day else begins.replace(tzinfo=None),
+        end=None if poll.slots.all_day else ends.replace(tzinfo=None),
         zone=zone,
         goes=tuple(goes.values()) if poll.invitations else (),
     )
@@ -68,7 +68,7 @@ class PollResults:
         if written := [(person, answer) for person, answer in tally.answers if answer.text]:
             log_own_entry(turn, "notice", formatting.summary_heading(turn, poll), poll.derived_from)
         for person, answer in written:
-            sources.append(log_relayed(turn.for_person(person), answer.text))
+            sources.append(log_relayed(turn.for_person(person), answer.text, answer.at))
         say(turn.unlogged, replace(summary, derived_from=sources))
         if written:
             await self.bus.publish(MessageLogged(turn))
@@ -77,7 +77,9 @@ class PollResults:
         poll, winner, result = tally.poll, tally.winner, formatting.result(turn, tally)
         event = _event(tally, winner) if poll.slots and winner is not None else None
         outcome, buttons = None, []
-        if event:
+        if event and event.begins_at < turn.now:  # Kith was down at the deadline.
+            event, outcome = None, Reply(turn.t("polls.time_passed"))
+        elif event:
             outcome = await self._add_event(turn, event, poll.id)
         elif winner is not None and turn.room:
             outcome = await self.record_decision(turn, turn.room, tally, winner)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from bot.core import Person, PersonRepository, Scheduler, Turn, UserContext
+from bot.core import Person, PersonRepository, Room, Scheduler, Turn, UserContext
 from bot.core.context import Address
 from bot.core.identity.models import Contact
 from bot.core.identity.repository import RoomRepository
@@ -51,6 +51,11 @@ def new_poll(turn: Turn, question: str, **fields: Any) -> Poll:
     return Poll(question=question, shown=turn.work.shown, **place, **fields)
 
 
+def is_shut_out(maker: Person, room: Room | None) -> bool:
+    """Whether the person's timers wait, and with them their polls."""
+    return maker.removed or (room is not None and room.bans(maker.accounts))
+
+
 @dataclass(frozen=True)
 class PollStarted:
     poll: Poll
@@ -72,6 +77,8 @@ class PollService:
         """Raises `PollRefused`. The poll's timer posts it, and asks the contacts."""
         if not poll.takes_words:
             await self._check(turn, poll)
+        if poll.is_secret and sum(contact.person.id != turn.person.id for contact in contacts) == 1:
+            raise PollRefused("too_few_for_secret")
         invitations, asked, refusals = [], [], []
         for contact in contacts:
             is_a_message = poll.asks_in_private and contact.person.id != turn.person.id
@@ -124,31 +131,41 @@ class PollService:
         return [tally for poll in polls if (tally := await self.tally(poll.id))]
 
     async def open_here(self, user: UserContext) -> list[Tally]:
-        return await self.tallies(await self.polls.open_in(user.scope))
+        """In private, it also returns those of the person's rooms. Call it outside a transaction."""
+        rooms = [room.id for room in await self.reach.membership.rooms_here(user)]
+        return await self.tallies(await self.polls.open_in(user.scope, rooms))
+
+    async def asking(self, person: Person) -> list[Tally]:
+        """Returns the open polls that ask the person in private."""
+        polls = await self.polls.asking([person.id, *await self.people.former_ids(person)])
+        return await self.tallies([poll for poll in polls if poll.asks_in_private])
 
     async def waiting_for(self, person: Person) -> list[tuple[Tally, Invitation]]:
         """Returns what the person has been asked in private, by people in their rooms, and has not answered."""
-        polls, waiting = await self.polls.asking([person.id, *await self.people.former_ids(person)]), []
-        for tally in await self.tallies([poll for poll in polls if poll.asks_in_private]):
+        waiting = []
+        for tally in await self.asking(person):
             invitation = tally.invitation_of(person)
             is_awaited = invitation and invitation.step != "waiting" and not tally.answer_of(person)
-            if invitation and is_awaited and await self.is_in_room(person, invitation):
+            if invitation and is_awaited and await self.is_in_room(person, invitation.room):
                 waiting.append((tally, invitation))
         return waiting
 
-    async def is_in_room(self, person: Person, invitation: Invitation) -> bool:
-        room = await self.rooms.get(invitation.room)
+    async def is_in_room(self, person: Person, id: str) -> bool:
+        room = await self.rooms.get(id)
         return room is not None and not person.removed and await self.reach.membership.includes(room, person)
 
     async def to_answer(self, user: UserContext, id: str) -> Tally:
         """Raises `PollRefused` unless the person may answer now. What /ask has asked can still be answered late."""
         tally = await self.tally(id)
-        if tally is None or (tally.poll.state != "open" and tally.poll.kind != "ask"):
+        states = ("open", "closed") if tally and tally.poll.kind == "ask" else ("open",)
+        if tally is None or tally.poll.state not in states or is_shut_out(tally.asker, tally.room):
             raise PollRefused("ended")
         poll, invitation = tally.poll, tally.invitation_of(user.person)
-        if poll.invitations and not invitation and user.person.id != poll.person:
+        is_open_to_them = not poll.takes_words and (not poll.invitations or user.person.id == poll.person)
+        if not (invitation or is_open_to_them):
             raise PollRefused("not_invited", name=user.person.name)
-        if invitation and not await self.is_in_room(user.person, invitation):
+        room = invitation.room if invitation else poll.room
+        if room and room != user.scope.room and not await self.is_in_room(user.person, room):
             raise PollRefused("left")
         return tally
 

@@ -9,8 +9,10 @@ from bot.core.services.people.membership import MembershipService
 from bot.core.services.reaching.models import Unreachable
 from bot.core.turn_log import log_request
 from bot.features.polls import formatting, parsing
+from bot.features.polls.answering import PollAnswering
 from bot.features.polls.delivery import PollDelivery
 from bot.features.polls.models import LeaveStandups, PollRefused, StandupDraft, StartStandup
+from bot.features.polls.service import is_shut_out
 from bot.features.polls.standups import StandupService
 from bot.infra.i18n import paragraphs
 
@@ -20,22 +22,29 @@ _ME = ("me", "我")
 @dataclass
 class StandupHandlers:
     service: StandupService
+    answering: PollAnswering
     delivery: PollDelivery
     membership: MembershipService
 
     async def command(self, turn: Turn, arguments: str) -> None:
         words = arguments.lower().split()
-        if len(words) == 2 and words[0] in _ME and words[1] in (*ON_WORDS, *OFF_WORDS):
+        switch = [word for word in words if word not in _ME]
+        if len(words) == 2 and len(switch) == 1 and switch[0] in (*ON_WORDS, *OFF_WORDS):
             rooms = [room.id for room in await self.membership.rooms_here(turn)]
 
             async def choose() -> None:
-                say(turn.in_private_chat(), await self.set_left(turn, rooms, left=words[1] in OFF_WORDS))
+                say(turn.in_private_chat(), await self.set_left(turn, rooms, left=switch[0] in OFF_WORDS))
 
             return await turn.work.commit_and_finish(choose)
         try:
             if not words:
                 return await self._status(turn)
-            draft = None if arguments.lower() in OFF_WORDS else await self.draft(turn, *parsing.around_colon(arguments))
+            is_off = arguments.lower() in (*OFF_WORDS, "stop")
+            if turn.room is None and not is_off and (running := await self.answering.running_standups(turn)):
+                return await turn.work.commit_and_finish(
+                    lambda: self.answering.add_to_standup(turn, running, arguments)
+                )
+            draft = None if is_off else await self.draft(turn, *parsing.around_colon(arguments))
 
             async def change() -> None:
                 await log_request(turn, turn.request)
@@ -50,7 +59,7 @@ class StandupHandlers:
         room = _room(turn)
         await self.service.shared.require_admin(turn, room)
         schedule, question = parsing.read_standup_time(turn, when), question.strip() or turn.t("polls.usual_question")
-        return StandupDraft(room, schedule, str(question), await self._members(turn, room))
+        return StandupDraft(room, schedule, str(question), await self._members(room))
 
     async def set(self, turn: Turn, draft: StandupDraft, sources: Sequence[str]) -> Reply:
         await self.service.set(turn, draft, sources)
@@ -70,7 +79,7 @@ class StandupHandlers:
     async def start(self, turn: Turn, _: StartStandup) -> None:
         members, refusal = list[Person](), None
         try:
-            members = await self._members(turn, _room(turn))
+            members = await self._members(_room(turn))
         except PollRefused as refused:
             refusal = formatting.refusal(turn, refused)
 
@@ -86,14 +95,20 @@ class StandupHandlers:
 
     async def _status(self, turn: Turn) -> None:
         if turn.room and (standup := await self.service.standups.of_room(turn.room.id)):
-            members = await self._members(turn, turn.room)
-            say(turn, Reply(formatting.standup_set(turn, standup.schedule, standup.question, members), [standup.id]))
+            maker, members = await self.service.people.get(standup.person), await self._members(turn.room)
+            text = formatting.standup_set(turn, standup.schedule, standup.question, members)
+            say(
+                turn,
+                turn.t("polls.standup_paused")
+                if maker and is_shut_out(maker, turn.room)
+                else Reply(text, [standup.id]),
+            )
         elif turn.room or not await self.delivery.ask_again(turn):
             say(turn, paragraphs(turn.t("polls.no_standup") if turn.room else None, turn.t("polls.standup_how")))
 
-    async def _members(self, turn: Turn, room: Room) -> list[Person]:
+    async def _members(self, room: Room) -> list[Person]:
         try:
-            return await self.service.members(turn, room)
+            return await self.service.members(room)
         except Unreachable as refusal:
             raise PollRefused("large_standup", **refusal.details) from None
 

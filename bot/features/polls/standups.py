@@ -32,10 +32,6 @@ _LEFT_STANDUPS = "left_standups"  # This preference lists the rooms whose stand-
 _STARTED_WITHIN = timedelta(days=1)  # After downtime, an older time is too late for every zone.
 
 
-def has_left(person: Person, room: str) -> bool:
-    return room in person.preferences.get(_LEFT_STANDUPS, ())
-
-
 def _time_for(member: UserContext, schedule: Schedule, at: datetime) -> datetime:
     """A time of day is each member's own, unless it was given with a zone. Their quiet hours end first."""
     zone, is_own = ZoneInfo(member.zone), schedule.needs_zone and not schedule.zone_named
@@ -54,10 +50,10 @@ class StandupService:
     shared: SharedThingService
     scheduler: Scheduler
 
-    async def members(self, turn: Turn, room: Room) -> list[Person]:
+    async def members(self, room: Room) -> list[Person]:
         """Returns those who are to be asked. Raises `Unreachable` if the room is too large."""
-        willing = [person for person in await self.reach.everyone_in(room) if not has_left(person, room.id)]
-        return [person for person in willing if not await self.reach.has_blocked(person, turn.person)]
+        everyone = await self.reach.everyone_in(room)
+        return [person for person in everyone if room.id not in person.preferences.get(_LEFT_STANDUPS, ())]
 
     async def set(self, turn: Turn, draft: StandupDraft, sources: Sequence[str]) -> None:
         """A repeating stand-up replaces the room's earlier one. Raises `PollRefused` or `NotAllowed`."""
@@ -67,7 +63,12 @@ class StandupService:
             raise PollRefused("long_question", limit=LONGEST_QUESTION)
         if schedule.repeats_within_a_day:
             raise PollRefused("too_often")
-        first = next(schedule.occurrences_after(turn.now), schedule.first)
+        running = await self.service.polls.standups_in(room.id)
+        if running and not schedule.repeats:
+            raise PollRefused("standup_running")
+        # Nobody is asked twice on the day on which it is changed.
+        since = max([turn.now, *(poll.deadline for poll in running if poll.has_begun)])
+        first = next(schedule.occurrences_after(since), schedule.first)
         place = {"person": turn.person.id, "room": room.id, "derived_from": list(sources)}
         standup = Standup(question=question, schedule=schedule, next_at=first, shown=turn.work.shown, **place)
         if not schedule.repeats:
@@ -82,7 +83,8 @@ class StandupService:
         if earlier := await self.standups.of_room(room.id):
             await self._replace(turn, earlier, None)
         for poll in (running := await self.service.polls.standups_in(room.id)):
-            if asked := [each for each in poll.invitations if each.step != "waiting"]:
+            begun = [each for each in poll.invitations if each.step in ("asked", "nudged")]
+            if asked := [each.model_copy(update={"step": "nudged"}) for each in begun]:
                 await self.service.save(poll.model_copy(update={"invitations": asked}), turn.now)
             else:
                 await self.service.end(turn, poll, cancels=True)
@@ -122,6 +124,11 @@ class StandupService:
         after = {"rooms": sorted({*before["rooms"], *rooms} if left else {*before["rooms"]} - {*rooms})}
         await self.write_left(turn, thing, after)
         await self.shared.record_fields(turn, thing, before, after)
+        for tally in await self.service.asking(turn.person) if left else ():
+            poll, invitation = tally.poll, tally.invitation_of(turn.person)
+            if poll.kind == "standup" and poll.room in rooms and invitation and not tally.answer_of(turn.person):
+                poll.invitations.remove(invitation)
+                await self.service.save(poll, turn.now)
 
     async def read_left(self, turn: Turn, _: SharedThing) -> Fields:
         person = await self.people.get(turn.person.id) or turn.person

@@ -13,18 +13,27 @@ from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.tools import ClockTime
 from bot.features.polls import formatting
-from bot.features.polls.handlers import MeetingWish, PollDraft, PollHandlers
-from bot.features.polls.models import PollRefused
-from bot.features.polls.parsing import PollWords
+from bot.features.polls.handlers import PollDraft, PollHandlers
+from bot.features.polls.models import LONGEST_MEETING, SHORTEST_MEETING, PollRefused
+from bot.features.polls.parsing import MeetingWish, PollWords
 from bot.features.polls.standup_handlers import StandupHandlers
+from memory.calendar import LocalTime
 
+_DAY_STARTS = time(9)
 _WHO = Field("", description='Names as they said them, a room\'s name or "everyone". In a room, empty for all of it')
 _UNTIL = Field("", description='Only if they gave a deadline. In English: "Friday 18:00", "in 2 hours"')
 
 
+class VoteOrAnswer(ToolInput):
+    """Cast or change this person's vote in an open poll, or add to their answer in today's stand-up."""
+
+    option: str = Field("", description="The option's exact label. For a time, this ticks or unticks it")
+    standup_text: str = Field("", description="Their own words, unchanged")
+
+
 class StartPoll(ToolInput):
     """Let people vote with buttons. Kith counts, and announces the winner. If no options were given or are known
-    from the talk, ask for them, or collect open answers with pass_on."""
+    from the talk, ask for them, or collect open answers with pass_on. For dates, use propose_meeting_times."""
 
     question: str = Field(min_length=1)
     options: list[str]
@@ -34,12 +43,14 @@ class StartPoll(ToolInput):
 
 
 class ProposeMeetingTimes(ToolInput):
-    """Find a few times that fit everyone's zone and calendar, and let them vote. The winner becomes an event."""
+    """Find a few times that fit everyone's zone and calendar, or take the given ones, and let people tick those
+    that suit. The winner becomes an event."""
 
     title: str = Field(min_length=1)
     first_day: date
     last_day: date
-    minutes: int = Field(60, ge=5, le=720)
+    choices: list[LocalTime] = Field([], description="Only if they named them: 2027-03-20, or 2027-03-20T18:00")
+    minutes: int = Field(60, ge=SHORTEST_MEETING, le=LONGEST_MEETING)
     earliest_start: ClockTime | None = Field(None, description="For a dinner, say. In this person's zone")
     latest_end: ClockTime | None = None
     who: str = _WHO
@@ -47,7 +58,7 @@ class ProposeMeetingTimes(ToolInput):
 
 
 class ShowPolls(ToolInput):
-    """Show the open polls and questions here, with their answers so far."""
+    """Show the open polls and questions, with their answers so far."""
 
 
 class EndPoll(ToolInput):
@@ -75,6 +86,7 @@ class PollTools:
         return [
             tool_on_request("start_poll", StartPoll, self._start, Permission.CHANGE, confirms=True),
             tool_on_request("propose_meeting_times", ProposeMeetingTimes, self._meet, Permission.CHANGE, confirms=True),
+            tool_on_request("vote_or_answer_standup", VoteOrAnswer, self._answer, Permission.CHANGE, confirms=True),
             tool_on_request("show_polls", ShowPolls, self._show, Permission.READ, confirms=True),
             tool_on_request("close_poll", EndPoll, self._end, Permission.CHANGE, confirms=True),
             tool_on_request("set_standup", SetStandup, self._standup, Permission.CHANGE, confirms=True),
@@ -87,8 +99,14 @@ class PollTools:
     async def _meet(self, call: ToolContext, given: ProposeMeetingTimes) -> ToolResult:
         days, zone = (given.first_day, given.last_day + timedelta(1)), call.turn.now.tzinfo
         start, end = (datetime.combine(day, time.min, zone) for day in days)
-        wish = MeetingWish(given.title, given.who, (start, end), given.minutes, given.earliest_start, given.latest_end)
-        return await self._begin(call, self.handlers.draft_meeting(call.turn, wish, given.until), given.who)
+        hours = given.earliest_start, given.latest_end
+        all_day = bool(given.choices) and not any(isinstance(each, datetime) for each in given.choices)
+        choices = [
+            (each if isinstance(each, datetime) else datetime.combine(each, _DAY_STARTS)).replace(tzinfo=zone)
+            for each in given.choices
+        ]
+        wish = MeetingWish(given.title, given.who, (start, end), given.minutes, given.until, *hours, choices, all_day)
+        return await self._begin(call, self.handlers.draft_meeting(call.turn, wish), given.who)
 
     async def _begin(self, call: ToolContext, drafting: Awaitable[PollDraft], who: str) -> ToolResult:
         async def start() -> ToolResult:
@@ -104,14 +122,32 @@ class PollTools:
         except Unreachable as refusal:
             return call.show(why_unreachable(call.turn, refusal))
 
+    async def _answer(self, call: ToolContext, given: VoteOrAnswer) -> ToolResult:
+        turn, answering, text = call.turn, self.standups.answering, given.standup_text.strip()
+        options = await answering.options_named(turn, given.option) if given.option else []
+        running = await answering.running_standups(turn) if text else []
+        if text and not running:
+            return call.show(turn.t("polls.no_running_standup"))
+        call.require_approval_unless_said(text)
+
+        async def answer() -> ToolResult:
+            if text:
+                await answering.add_to_standup(turn, running, text, call.derived_from)
+            if given.option or not text:
+                await answering.vote_for(turn, given.option, options)
+            return ToolResult("Kith has told them the outcome.", shown_to_person=True)
+
+        return await call.commit(answer)
+
     async def _show(self, call: ToolContext, _: ShowPolls) -> ToolResult:
         return call.show_all(await self.handlers.overview(call.turn) or [Reply(call.turn.t("polls.none_open"))])
 
     async def _end(self, call: ToolContext, given: EndPoll) -> ToolResult:
         async def end() -> ToolResult:
-            reply = await self.handlers.end_named(call.turn, given.which, cancels=given.action == "cancel")
+            reply = await self.handlers.end_named(call.turn, running, given.which, cancels=given.action == "cancel")
             return _shown(call, reply, "The poll is closed, and its result is posted.")
 
+        running = await self.handlers.service.open_here(call.turn)
         return await call.commit(end)
 
     async def _standup(self, call: ToolContext, given: SetStandup) -> ToolResult:

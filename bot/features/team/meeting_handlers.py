@@ -47,6 +47,8 @@ class MeetingHandlers:
         if not (isinstance(event, Message) and event.addressed) or event.attachments or event.unread:
             return turn
         forwarded = _forwarded_in(turn.text)
+        if turn.open_questions and not forwarded:  # It may be the answer, such as to a stand-up.
+            return turn
         comment = turn.own_words if forwarded else ""
         transcript = Transcript(forwarded or turn.text, turn.person.name, turn.said_at, [], "", comment, not forwarded)
         if turn.person.left or turn.by_voice or (reading := await self._read_unasked(turn, transcript)) is None:

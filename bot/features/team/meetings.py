@@ -93,7 +93,8 @@ class MeetingService:
     async def _members_named(self, turn: Turn, room: Room | None, name: str) -> list[Person]:
         """A transcript has whole names, such as "Bo Chen", where the chat may have only "Bo"."""
         if room is None:
-            return [turn.person] if _is_short_for(turn.person.name, name) or people_named(name, [turn.person]) else []
+            is_own = _is_short_for(turn.person.name, name) or people_named(name, [turn.person])
+            return [turn.person] if is_own else await self.reach.directory.find(turn, name, [])
         people = [contact.person for contact in await self.reach.possible(turn.in_room(room), name)]
         if not people and " " in name:
             contacts = await self.reach.possible(turn.in_room(room), name.partition(" ")[0])

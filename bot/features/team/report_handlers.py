@@ -56,7 +56,7 @@ class ReportHandlers:
         if words.lower() in _LIST_WORDS:
             return say(turn, report_formatting.scheduled(turn, await self.schedules.of_place(turn)))
         tokens = words.split()
-        stops = tokens[-1].lower() in OFF_WORDS
+        stops = tokens[-1].lower() in (*OFF_WORDS, "stop")
         tokens, schedule = (tokens[:-1], None) if stops else _without_repeat(turn, tokens)
         base = CommitmentFilter(late=any(token.lower() in _LATE_WORDS for token in tokens))
         named = [token for token in tokens if token.lower() not in (*_LATE_WORDS, *_ALL_WORDS)]

@@ -33,6 +33,10 @@ class SentRepository(OwnedRepository[SentMessage]):
         sent = await self._find_one({"message_id": message_id, "to.platform": platform, **kept_in(scope)})
         return sent.entry if sent else None
 
+    async def any_in_private(self, person: str, source: str) -> bool:
+        """Whether a message with this source has reached the person's private chat."""
+        return await self._find_one({"person": person, "to.private": {"$ne": False}, DERIVED_FROM: source}) is not None
+
     async def take(self, person: str, ids: Sequence[str]) -> list[SentMessage]:
         """Delete these records, and return them."""
         these = {"person": person, "id": {"$in": list(ids)}}

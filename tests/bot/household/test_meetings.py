@@ -209,3 +209,19 @@ async def test_with_no_model_one_command_adds_a_line_for_each_owner(home):
     assert "Tom: book the van (due Fri 12 Mar" in added.text and "not a member" in added.text
     await home("/undo", "Sarah", room="family")
     assert "Nobody here has anything open" in (await home("/todo", "Mia", room="family")).text
+
+
+async def test_deleting_a_transcript_brings_back_what_it_had_changed(team):
+    await team("/todo add book the van by Monday", "Tom", room="family")
+    await team("/decisions add venue: the barn", "Tom", room="family")
+    await team(TEXT, "Sarah", room="family", id="call")
+    await team.press("Record them", "Sarah")
+    await team(user="Sarah", room="family", delete="call")
+    assert "book the van (due Mon 15 Mar)" in (await team("/todo", "Mia", room="family")).text
+    assert "venue: the barn" in (await team("/decisions", "Mia", room="family")).text
+
+
+async def test_in_private_several_lines_can_be_ones_own(home):
+    await home("/todo add me: Steuer\nme: 报销", "Tom")
+    listed = (await home("/todo", "Tom")).text
+    assert "Steuer" in listed and "报销" in listed

@@ -4,7 +4,7 @@ import pytest
 
 from adapters.events import Refused
 from tests.bot.features.polls.conftest import team_of, to
-from tests.stand_ins.model import call
+from tests.stand_ins.model import Fail, call
 from tests.talking import new_lines
 
 DAILY = "/standup weekdays 9:30: Was steht an?"
@@ -52,15 +52,23 @@ async def test_a_request_is_not_posted_and_an_answer_can_be_changed_or_taken_bac
     await team.room("team", "ana", "bo", "çy", "dee")
     await team("/standup now", room="team")
     assert "Reminder set" in (await team("remind me at 5 to take my pills")).text
+    assert "Is that your answer" in (await team("can you move my therapy to thursday", "dee")).text
     await team("first try")
     await team.press("Change")
-    await team("second try")
+    await team("secnod try", id="typo")
+    for text in ("second try", "second try, and more"):
+        await team(text, edit="typo")
+    await team("/standup and a review")
     await team("a regret", "bo")
     await team.press("Take it back", "bo")
     await team("a slip", "çy", id="slip")
     await team(user="çy", delete="slip")
     summary = to(await team.wait(hours=3), room="team")
-    assert summary.split("\n\n")[1:] == ["ana: second try", "Chose not to answer: bo", "No answer: dee, çy"]
+    assert summary.split("\n\n")[1:] == [
+        "ana: second try, and more\nand a review",
+        "Chose not to answer: bo",
+        "No answer: dee, çy",
+    ]
     assert "team" not in {room for _, room in (await team("too late", "çy")).places}
 
 
@@ -69,7 +77,7 @@ async def test_the_model_keeps_requests_out_finds_blockers_and_promises_become_c
     model.chat = [call("set_standup", action="start", when="now", question="¿Qué tal?", more=False)]
     assert asked(await team("do a stand-up now", room="team")) == ["ana", "bo", "çy"]
     model.structured["standup"] = lambda request: {
-        "is_something_else": "biopsia" in request.last,
+        "is_answer": "biopsia" not in request.last,
         "is_blocked": "esperando" in request.last,
     }
     model.structured["extract"] = lambda request: {
@@ -83,8 +91,11 @@ async def test_the_model_keeps_requests_out_finds_blockers_and_promises_become_c
     assert "Es una prueba." in (await team("¿qué es una biopsia?", "bo")).text
     await team("Enviaré el informe el viernes", "bo")
     await team("esperando las claves", "çy")
+    model.chat = [call("vote_or_answer_standup", standup_text="y revisar", more=False)]
+    model.structured["check_request"] = {"asked_for": True}
+    await team("y revisar", "çy")
     summary = to(await team.press("Skip today"), room="team")
-    assert "Blocked: çy" in summary and "biopsia" not in summary
+    assert "claves\ny revisar\n\n🚧 Blocked: çy" in summary and "biopsia" not in summary
     assert "bo: enviar el informe (due Fri 12 Mar)" in (await team("/todo", room="team")).text
     assert "claves" in (await team("/recall claves")).text
 
@@ -97,8 +108,8 @@ async def test_with_two_standups_the_person_says_where_an_answer_goes(team):
     await team.room("leads", "ana", "bo")
     for room in ("leads", "team"):
         await team("/standup now", room=room)
-    assert (await team("planning the layoffs")).buttons == ["leads", "team", "Cancel"]
-    assert "Stand-up for team" in (await team.press("leads")).text
+    assert (await team("planning the layoffs")).buttons == ["Post in leads", "Post in team", "Cancel"]
+    assert "Stand-up for team" in (await team.press("Post in leads")).text
     await team("planning the party")
     ended = await team.wait(hours=3)
     assert "layoffs" in to(ended, room="leads") and "layoffs" not in to(ended, room="team")
@@ -134,6 +145,7 @@ async def test_someone_whom_kith_cannot_write_to_is_told_in_the_room_and_can_fet
     channel.send = refusing
     assert "bo, I have a question for you" in to(await team("/standup now", room="team"), room="team")
     channel.send = send
+    assert "Thanks" not in (await team("can we talk about my divorce", "bo")).text
     assert "Stand-up for team" in (await team("/standup", "bo")).text
     await team("here now", "bo")
     assert "bo: here now" in to(await team.wait(hours=3), room="team")
@@ -164,3 +176,38 @@ async def test_in_a_moderated_room_it_is_for_admins_and_can_be_handed_over(team)
 )
 async def test_a_standups_time_is_confirmed_or_refused(team, typed, answer):
     assert answer in (await team(f"/standup {typed}", room="team")).text
+
+
+async def test_a_message_that_may_be_for_something_else_is_posted_only_after_a_press(team):
+    await team("/tell bo are you leaving?")
+    await team.press("Answer", "bo")
+    await team("/remind in 1 minute to take the pills", "çy")
+    await team.wait(minutes=2)
+    await team("/standup now", room="team")
+    assert "Is that your answer" in (await team("yes, on Friday", "bo")).text
+    assert "From bo: “yes, on Friday”" in to(await team("yes, on Friday", "bo"), "ana")
+    assert (await team("swallowed them both", "çy")).buttons == ["Post in team", "Cancel"]
+    await team("/standup me off")
+    await team("my biopsy was positive")
+    assert to(await team.wait(hours=3), room="team").endswith("your way?\n\nNo answer: bo, çy")
+
+
+async def test_while_the_model_is_away_an_answer_needs_a_press(team_with_model, model):
+    team, model.structured["standup"] = team_with_model, Fail(401)
+    await team("/standup now", room="team")
+    await team("fixing the build", "bo")
+    await team.press("Post in team", "bo")
+    await team("what does a positive biopsy mean", "çy")
+    summary = to(await team.wait(hours=3), room="team")
+    assert "bo: fixing the build" in summary and "biopsy" not in summary
+
+
+async def test_a_change_on_the_day_asks_nobody_twice_and_a_block_does_not_show(team):
+    await team("/timezone Los Angeles")
+    await team("/block ana", "çy")
+    assert "ana, bo, çy" in (await team("/standup daily 6am: Old?", room="team")).text
+    assert asked(await at(team, "11T08:01")) == ["bo"]
+    await team("/standup daily 6am: New?", room="team")
+    assert "under way" in (await team("/standup now", room="team")).text
+    assert "New?" not in (await at(team, "11T16:01")).text + (await at(team, "11T23:00")).text
+    assert "New?" in (await at(team, "12T08:01")).text

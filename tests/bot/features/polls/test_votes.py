@@ -26,17 +26,26 @@ async def vote(talk, **choices):
         ("Logo\n- https://a.example/1\n- neither, thanks", "Logo", ["https://a.example/1", "neither, thanks"]),
         ("晚饭吃什么：火锅、饺子；匿名", "晚饭吃什么", ["火锅", "饺子"]),
         ("Secret Santa budget: £10, £20", "Secret Santa budget", ["£10", "£20"]),
+        ("Motion: against; secret garden; for", "Motion", ["against", "secret garden", "for"]),
+        ("When: 7:30, 8:00 until 6pm", "When", ["7:30", "8:00"]),
+        ("Stay: until 5, until 6", "Stay", ["until 5", "until 6"]),
+        ("film: up, cars, secret", "film", ["up", "cars"]),
+        ("secret santa budget: 10, 20", "secret santa budget", ["10", "20"]),
         ("close the office: yes, no", "close the office", ["yes", "no"]),
     ],
 )
 def test_a_poll_is_read_as_people_type_it(typed, question, options):
     words = read_poll(typed)
-    assert (words.question, words.options, words.is_secret) == (question, options, "匿名" in typed)
+    assert (words.question, words.options, words.is_secret) == (
+        question,
+        options,
+        bool(re.search("匿名|^secret|secret$", typed)),
+    )
 
 
 async def test_votes_are_tallied_in_one_message_across_a_restart_and_the_winner_is_decided(team, start, clock):
     posted = await team("/poll Abendessen: Käse, *寿司*, tacos", room="team")
-    assert posted.buttons == ["Käse", "*寿司*", "tacos"] and "Everyone here sees your vote" in posted.text
+    assert posted.buttons == ["Käse", "*寿司*", "tacos"] and "Everyone in team sees your vote" in posted.text
     card = team.session.channel.last_buttons_in["team"].message
     assert "Käse: 2 (ana, bo)" in (await vote(team, ana="Käse", bo="Käse")).text
     assert "Käse: 2" in (await vote(team, bo="Käse")).text
@@ -53,7 +62,8 @@ async def test_votes_are_tallied_in_one_message_across_a_restart_and_the_winner_
     ended = await again.wait(minutes=2)
     assert "The result of “Abendessen”: *寿司*" in ended.text and ended.buttons == []
     assert (
-        "Abendessen: *寿司* (ana, 10 Mar 2027; because it got 2 of 3" in (await again("/decisions", room="team")).text
+        "Abendessen: *寿司* (ana, 10 Mar 2027; because a poll gave it 2 of 3"
+        in (await again("/decisions", room="team")).text
     )
     assert "has ended already" in (await vote(again, ana="tacos")).text
     assert (await again.wait(days=2)).text == ""
@@ -126,7 +136,7 @@ async def test_a_poll_in_private_stays_among_those_who_were_asked(team):
 async def test_only_those_who_are_named_vote_and_linked_accounts_count_once(team):
     await team.room("team", "ana", "bo", "bo#2", "çy", admins=["ana"])
     await team("/poll Day: Mon, Tue; who çy", room="team")
-    assert "only for the people whom it names" in (await vote(team, bo="Mon")).text
+    assert "only for the people who were asked" in (await vote(team, bo="Mon")).text
     await team("/poll Hour: 9, 10", room="team")
     await vote(team, **{"bo": "9", "bo#2": "10"})
     await team(re.search(r"/link \S+", (await team("/link", "bo")).text)[0], "bo#2")
@@ -144,6 +154,7 @@ async def test_only_those_who_are_named_vote_and_linked_accounts_count_once(team
         (f"Lunch: a, {'b' * 61}", "each option 60"),
         ("Lunch: a, b; until soonish", "can't read “soonish”"),
         ("Lunch: a, b; until 1 June", "within 30 days"),
+        ("Lunch: a, b; secret; who bo", "would show their vote"),
         ("Lunch: a, b; who Zed", "don't know who Zed is"),
     ],
 )
@@ -186,3 +197,51 @@ async def test_ask_brings_each_answer_and_then_all_of_them_with_who_is_silent(te
     assert (summary.places, summary.text.split("\n\n")[1:]) == ([("ana", None)], ["bo: Knödel", "No answer: çy"])
     await team.press("Answer", "çy")
     assert to(await team("late, but fish", "çy"), "ana") == "💬 From çy: “late, but fish”"
+
+
+async def test_what_an_erased_poll_had_replaced_holds_again_and_the_admins_hear_of_it(team):
+    await team("/decisions add Venue: the barn", "çy", room="team")
+    await team("/poll Venue: Scheune, hall", "bo", room="team")
+    await vote(team, ana="Scheune")
+    await team("/poll close", "bo", room="team")
+    await team("/forget everything", "bo")
+    assert "polls: 1" in to(await team.press("Forget", "bo"), "ana")
+    assert "Venue: the barn" in (await team("/decisions", room="team")).text
+
+
+async def test_a_cancelled_question_and_a_banned_makers_poll_take_no_answers(team):
+    await team("/ask bo dinner?")
+    await team("/poll cancel")
+    assert "has ended" in (await team.press("Answer", "bo")).text
+    await team("/poll Spam: a, b", "çy", room="team")
+    await team("/ban çy", room="team")
+    assert "has ended" in (await vote(team, bo="a")).text
+
+
+async def test_a_vote_can_be_typed_also_in_private_by_a_member(team):
+    await team.room("leads", "ana", "bo")
+    await team("/poll Ort: Köln, Wien", room="leads")
+    assert "Köln: 1 (bo)" in (await team("/vote köln", "bo", room="leads")).text
+    assert "No open poll has the option" in (await team("/vote Wien", "çy")).text
+    assert "Wien: 1 (bo)" in to(await team("/vote wien", "bo"), room="leads")
+    assert "ana (leads) asks: Ort" in (await team("/poll", "bo")).text
+    await team.room("leads", "ana")
+    assert "no longer in the room" in (await team.press("Köln", "bo")).text
+    closed = await team("/poll close")
+    assert "The result" in to(closed, room="leads") and "posted its result in leads" in to(closed, "ana")
+
+
+async def test_with_a_model_votes_and_answers_can_be_in_ones_own_words(team_with_model, model):
+    team = team_with_model
+    await team("/poll Lunch: pizza, sushi", room="team")
+    model.chat = [call("vote_or_answer_standup", option="pizza", more=False)]
+    model.structured["check_request"] = {"asked_for": True}
+    assert "pizza: 1 (bo)" in (await team("pizza for me", "bo", room="team")).text
+    assert "ana asks: **Lunch**" in model.asked()[-1].text
+
+    await team("/ask everyone what do you want for xmas?")
+    model.structured["standup"] = lambda request: {"is_answer": "socks" in request.last}
+    assert not to(await team("I feel ill", "çy"), "ana")
+    assert not to(await team("socks", "bo"), "ana")
+    assert "From bo: “socks”" in to(await team.press("Send to ana", "bo"), "ana")
+    assert "bo: socks\n\nNo answer: çy" in to(await team.wait(days=1), "ana")

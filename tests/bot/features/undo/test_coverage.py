@@ -21,8 +21,8 @@ JOURNALLED = """
     /calendar calendar.share calendar.stop share_or_stop_calendar calendar.link calendar.settle write_to_calendar
     /todo /decisions /weekly team.commitment team.change team.save_commitment team.save_decision team.withdraw
     change_commitment change_decision schedule_late_report team.report team.record_meeting team.accept_all
-    /poll /meet /standup poll.vote poll.close poll.record poll.written poll.submit poll.blocked poll.decline
-    standup.leave start_poll propose_meeting_times close_poll set_standup
+    /poll /vote /meet /standup poll.vote poll.close poll.record poll.written poll.submit poll.blocked poll.decline
+    standup.leave start_poll propose_meeting_times close_poll set_standup vote_or_answer_standup
     /quiet nudge.accept nudge.later nudge.never set_quiet_hours_or_suggestions
     /timezone /language /name /invite set_time_zone set_name set_language invite /budget set_daily_budget
     /listen listening.set_overheard listen_in_room /admin /ban /newcomers members.set_role set_member_role share_history
