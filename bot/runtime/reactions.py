@@ -47,20 +47,24 @@ class ReactionLog:
             )
         message = max(wordings, key=lambda entry: entry.edit)
         sender = await self._heard_sender(attempt, event, person, room, message) if event.added else None
+        # The reaction of someone who has opted out is not kept, but on a message of Kith's it is meant for Kith.
+        is_for_kith = room and room.listening and message.role in ("assistant", "notice")
+        may_act = person and room and person.not_overheard and not (person.removed or room.bans(person.accounts))
+        actor = sender or (person if is_for_kith and may_act else None)
 
         async def work() -> None:
             for emoji in _emoji(event.removed):
                 await reactions.remove(scope, wordings, emoji, of_anyone=False)
-            if sender:
-                by = Scope(sender.id, scope.room)
-                for emoji in _emoji(event.added):
+            for emoji in _emoji(event.added):
+                if sender:
+                    by = Scope(sender.id, scope.room)
                     await reactions.add(
                         by, message, emoji, speaker=sender.name, at=event.at, message_id=event.deleted_as
                     )
-                    if room:
-                        turn = self.turns.in_room(attempt, sender, room, message.conversation)
-                        await self.events.publish(ReactionAdded(turn, emoji, message, event.message_id))
-                        await turn.work.flush()
+                if room and actor:
+                    turn = self.turns.in_room(attempt, actor, room, message.conversation)
+                    await self.events.publish(ReactionAdded(turn, emoji, message, event.message_id))
+                    await turn.work.flush()
 
         return await attempt.commit(work, finish=True)
 

@@ -10,10 +10,10 @@ _CODE = re.compile(r"`([^`\n]+)`")
 # This finds links, addresses, paths, file names, options and mentions.
 _TECHNICAL = re.compile(
     r"[\w.+-]+://[!-&*-_a-~]+|(?<![\w/])[~.]?/\w[\w./*-]*|(?<![\w-])--?[a-z][\w-]*|[\w.+-]*@[\w.-]+"
-    r"|[\w.-]*\w\.[a-z]{2,}[\w./?=&%#-]*",
+    r"|[\w.-]*\w\.[a-z]{2,}[\w./?=&%#-]*|[^\x00-\x7f\s]+\.[^\x00-\x7f\s]{2,}",
     re.ASCII | re.IGNORECASE,
 )
-_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
+_NUMBER = re.compile(r"\d++(?![月월])(?:[.,:]\d+)*")  # Chinese, Japanese and Korean name a month by its number.
 
 
 def is_supported(reply: str, quote: str, source: str) -> bool:

@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 
-from bot.core import Choice, Question, Reply, Room, UserContext
+from bot.core import Choice, Person, Question, Reply, Room, UserContext
 from bot.core.formatting import listing, with_origin
 from bot.features.answers.checking import with_only_code_marks
-from bot.features.answers.models import ATTEMPT, AnswerAttempt, Exchange, QuestionReport, WithdrawReply
-from bot.features.answers.sources import ApprovedSources
+from bot.features.answers.models import (
+    ATTEMPT,
+    AnswerAttempt,
+    DecideAnswer,
+    Exchange,
+    QuestionReport,
+    UpholdReply,
+    WithdrawReply,
+)
+from bot.features.answers.sources import LONGEST_ANSWER, ApprovedSources
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from memory import Entry
 
@@ -72,10 +80,10 @@ def questions(user: UserContext, report: QuestionReport, *, has_model: bool, pag
         )
         for each in waiting
     ]
-    recurring = [
-        linked(user.t("answers.times", count=len(group), text=shortened(group[0].text, 200)), group[0])
-        for group in report.recurring
-    ]
+    recurring = []
+    for group in report.recurring:
+        key = "answers.times_answered" if group[0].id in report.answered_by_kith else "answers.times"
+        recurring.append(linked(user.t(key, count=len(group), text=shortened(group[0].text, 200)), group[0]))
     text = paragraphs(
         user.t("answers.waiting" if waiting else "answers.none_waiting", room=report.room.title),
         bullets(lines),
@@ -87,3 +95,30 @@ def questions(user: UserContext, report: QuestionReport, *, has_model: bool, pag
     )
     quoted = [*waiting, *(group[0] for group in report.recurring[:_MOST_RECURRING])]
     return Reply(text, [each.id for each in quoted], untrusted=True)
+
+
+def proposal(user: UserContext, room: Room, exchange: Exchange) -> Question:
+    """The admin is shown all of the answer that a reply could use."""
+    choices = [
+        Choice(user.t(label), DecideAnswer(room=room.id, id=exchange.record.id, accept=accept))
+        for label, accept in (("answers.accept", True), ("answers.decline", False))
+    ]
+    text = paragraphs(user.t("answers.proposal", room=room.title), exchange_line(user, exchange, LONGEST_ANSWER))
+    return Question(text, exchange.derived_from, choices=choices, untrusted=True)
+
+
+def withdrawal(
+    admin: UserContext, by: Person, room: Room, attempt: AnswerAttempt, question: Entry | None, *, is_last_today: bool
+) -> Question:
+    choices = [Choice(admin.t("answers.uphold"), UpholdReply(room=room.id, attempt=attempt.id))]
+    if attempt.accepted_answer:
+        removal = DecideAnswer(
+            room=attempt.source_room or room.id, id=attempt.accepted_answer, accept=False, state="accepted"
+        )
+        choices.append(Choice(admin.t("answers.remove"), removal))
+    words = {"question": shortened(question.text, 300) if question else "…", "reply": attempt.text}
+    text = paragraphs(
+        admin.t("answers.withdrawal", name=by.name, room=room.title, source=attempt.source_name, **words),
+        admin.t("answers.last_withdrawal") if is_last_today else None,
+    )
+    return Question(text, [attempt.id, attempt.question, *attempt.derived_from], choices=choices, untrusted=True)

@@ -1,5 +1,6 @@
 """/answers and /unanswered, their buttons, the digest, and what a thumb sets off."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +26,7 @@ from bot.features.answers.models import (
     DecideAnswer,
     Exchange,
     RoomAnswer,
+    SendProposal,
     SendQuestionDigest,
     UpholdReply,
     WithdrawReply,
@@ -44,6 +46,7 @@ from memory.memory import Memory
 Outcome = Callable[[], Awaitable[Reply]]
 """Work for a transaction, which returns what to tell the person."""
 
+_NUMBER = re.compile(r"(?i)(?:#|no\.?|第)? ?(\d+) ?条?")
 _ACTIONS = {"列表": "list", "采纳": "accept", "删除": "remove", "": "status"}
 _ACTIONS |= dict.fromkeys(ON_WORDS, "on") | dict.fromkeys(OFF_WORDS, "off")
 
@@ -79,7 +82,11 @@ class AnswerHandlers:
     async def prepare(self, turn: Turn, action: str, words: str) -> Outcome:
         """Does the slow part of an action. Raises `NotAllowed` if it cannot be done."""
         if (room := turn.room) is None:
-            raise NotAllowed(turn.t("answers.in_private"))
+            rooms = [room for room in await self.membership.rooms_here(turn) if room.answers_unasked]
+            is_about_the_list = action in ("status", "list") or _NUMBER.fullmatch(words)
+            if len(rooms) != 1 or not is_about_the_list:
+                raise NotAllowed(turn.t("answers.in_private"))
+            return await self.prepare(turn.in_room(rooms[0]), action, words)
         if action not in ("status", "on", "off", "list", "accept", "remove") or (words and action in ("on", "off")):
             raise NotAllowed(turn.t("answers.unknown", words=shortened(f"{action} {words}", 60)))
         if action not in ("status", "list"):
@@ -92,7 +99,7 @@ class AnswerHandlers:
             if exchange:
                 return formatting.decided(turn, await self.service.decide(turn, exchange, action == "accept"))
             if action == "list":
-                return formatting.answer_list(turn, await self.service.listed(turn.scope), _page(turn, words))
+                return formatting.answer_list(turn, await self.service.listed(turn, room), _page(turn, words))
             now = await listen() if listen else room
             now = now if action == "status" else await self.service.switch(turn, now, on=action == "on")
             status = formatting.status(turn, now, approved, has_model=self.models.can.reason)
@@ -126,11 +133,17 @@ class AnswerHandlers:
         if report.has_news:
             say(turn, formatting.questions(turn, report, has_model=self.models.can.reason))
 
+    async def send_proposal(self, turn: Turn, job: SendProposal) -> None:
+        room, answer = await self.rooms.get(job.room), await self.answers.in_room(job.room, job.id)
+        if room and answer and answer.state == "proposed" and await self._runs(turn, room):
+            for exchange in await self.sources.exchanges(await self.visibility.scope_of_one(turn, room), [answer]):
+                say(turn, formatting.proposal(turn, room, exchange))
+
     async def decide(self, turn: Turn, button: DecideAnswer) -> None:
         room = await self._administered(turn, button.room)
         answer = await self.answers.in_room(room.id, button.id)
         found = await self.sources.exchanges(await self.visibility.scope_of_one(turn, room), [answer] if answer else [])
-        if not found or found[0].record.state == ("accepted" if button.accept else "declined"):
+        if not found or found[0].record.state != button.state:
             return say(turn, turn.t("answers.settled"))
         return say(turn, formatting.decided(turn, await self.service.decide(turn, found[0], button.accept)))
 
@@ -181,11 +194,11 @@ class AnswerHandlers:
     async def _meant(self, turn: Turn, room: Room, action: str, words: str) -> Exchange:
         """Finds the answer with a number, or in the message that is replied to. Other words are the answer itself."""
         await self.reading.catch_up(turn)
-        if (number := words.removeprefix("#")).isdecimal():
-            for exchange in await self.service.listed(turn.scope):
-                if str(exchange.record.number) == number:
+        if number := _NUMBER.fullmatch(words):
+            for exchange in await self.service.listed(turn, room):
+                if str(exchange.record.number) == number[1]:
                     return exchange
-            raise NotAllowed(turn.t("answers.no_such_number", number=shortened(number, 20)))
+            raise NotAllowed(turn.t("answers.no_such_number", number=shortened(number[1], 20)))
         replied = turn.event.reply_to if isinstance(turn.event, Message | Command) else None
         said = await self.memory.log.of_message(turn.scope, None, replied.message_id) if replied else []
         said = await self.memory.log.get(turn.scope, [each.id for each in said if each.role == "person"])

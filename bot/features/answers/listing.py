@@ -32,9 +32,9 @@ class QuestionLister:
         noted = {each.entry: each.noted_at for each in await self.questions.since(room.id, since)}
         asked, replies = await self.memory.log.get(scope, noted), await self.attempts.replies_since(room.id, since)
         answers = await self.answers.since(room.id, since)
-        answered = {each.question for each in answers} | {each.question for each in replies if not each.withdrawn_at}
+        sources = {each.question: each.source for each in replies if each.is_upheld or not each.withdrawn_at}
+        answered = {each.question for each in answers} | sources.keys()
         waiting = [each for each in reversed(asked) if each.id not in answered and turn.now - each.at < WAITING_FOR]
-        sources = {each.question: each.source for each in replies if not each.withdrawn_at}
         recurring = await self._recurring(asked[::-1][:MOST_COMPARED], sources)
         proposed = [each for each in answers if each.state == "proposed"]
         listed = [*waiting, *(group[0] for group in recurring)]
@@ -42,7 +42,7 @@ class QuestionLister:
         changes = [*(noted[each.id] for each in listed), *(each.changed_at or each.at for each in proposed)]
         links = await self.links.to([room], [(room.id, each.message_id) for each in listed])
         has_news = news_since is not None and any(at >= news_since for at in changes)
-        return QuestionReport(room, waiting, recurring, len(proposed), links, has_news)
+        return QuestionReport(room, waiting, recurring, set(sources), len(proposed), links, has_news)
 
     async def _recurring(self, asked: Sequence[Entry], sources: dict[str, str]) -> list[list[Entry]]:
         """Groups the questions that have one wording, one source or nearly one meaning. The largest group is first."""

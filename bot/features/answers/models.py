@@ -45,15 +45,19 @@ class RoomAnswer(Owned):
         first, entries = lines[0], [line.id for line in lines]
         assert first.room
         return cls(
-            id=fingerprint("answer", first.id),
+            id=fingerprint("answer", first.id, question and question.id),
             person=first.person,
             room=first.room,
             question=question.id if question else None,
             asker=question.person if question else None,
             entries=entries,
             at=first.at,
-            derived_from=[question.id, *entries] if question else entries,
+            derived_from=entries,
         )
+
+    @property
+    def all_entries(self) -> list[str]:
+        return [*filter(None, [self.question]), *self.entries]
 
 
 class AnswerAttempt(Owned):
@@ -101,7 +105,7 @@ class Exchange:
 
     @property
     def derived_from(self) -> list[str]:
-        return self.record.derived_from
+        return [*([self.question.id] if self.question else []), *self.record.entries]
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,7 @@ class QuestionReport:
     room: Room
     waiting: list[Entry]  # The newest is first, here and in each group of `recurring`.
     recurring: list[list[Entry]]
+    answered_by_kith: set[str]  # These are ids of questions.
     proposed: int  # This many answers wait for an admin.
     links: dict[MessageKey, str]
     has_news: bool
@@ -154,6 +159,13 @@ class DecideAnswer(Payload):
     room: str
     id: str
     accept: bool
+    state: Literal["proposed", "accepted"] = "proposed"  # The button does nothing once an admin has changed this.
+
+
+class SendProposal(Payload):
+    stored_as = "answers.propose"
+    room: str
+    id: str
 
 
 class SendQuestionDigest(Payload):

@@ -9,6 +9,7 @@ from bot.features.answers.models import (
     AnswerAttempt,
     ConsiderMessages,
     DecideAnswer,
+    SendProposal,
     SendQuestionDigest,
     UpholdReply,
     WithdrawReply,
@@ -36,6 +37,7 @@ def create(container: Container) -> Plugin:
         ],
         jobs=[
             Handler(ConsiderMessages, handlers.consider, atomic=False, skip=drop_timer),
+            Handler(SendProposal, handlers.send_proposal, atomic=False, skip=drop_timer),
             Handler(SendQuestionDigest, handlers.send_digest, atomic=False, skip=drop_timer),
         ],
         subscriptions=[
@@ -49,6 +51,8 @@ def create(container: Container) -> Plugin:
         personal_data=[
             PersonalData(ROOM_QUESTIONS),
             PersonalData(ROOM_ANSWERS, contributors_field="accepted_by"),
-            PersonalData(ANSWER_ATTEMPTS, contributors_field="withdrawn_by", leaves=AnswerAttempt.without_words),
+            PersonalData(
+                ANSWER_ATTEMPTS, ["text"], contributors_field="withdrawn_by", leaves=AnswerAttempt.without_words
+            ),
         ],
     )

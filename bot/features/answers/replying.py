@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -19,7 +20,7 @@ from bot.core.turn_factory import TurnFactory
 from bot.core.turn_log import addressing_of
 from bot.features.answers import formatting, signals
 from bot.features.answers.checking import is_supported
-from bot.features.answers.models import AnswerAttempt, AnswerSource, ConsiderMessages, wording_of
+from bot.features.answers.models import ATTEMPT, AnswerAttempt, AnswerSource, ConsiderMessages, wording_of
 from bot.features.answers.repository import AnswerAttemptRepository
 from bot.features.answers.sources import ApprovedSources, SourceFinder
 from bot.features.answers.tracking import QuestionTracker
@@ -31,8 +32,9 @@ from bot.infra.models import Models
 from bot.infra.models.reader.formatting import as_sections, quoted
 from bot.infra.owned import fingerprint
 from bot.infra.prompts import prompt
-from memory import Entry, ModelUnavailable
+from memory import Entry, Item, ModelUnavailable
 from memory.memory import Memory
+from memory.text.terms import terms
 
 _STALE_AFTER = timedelta(minutes=5)
 _LIMIT_PERIOD = timedelta(minutes=10)
@@ -120,7 +122,7 @@ class ReplyHandlers:
         if not await self._may_try(attempt) or (attempt.is_unasked and await self._is_taken(turn, question, window)):
             return
         sources = await self.sources.read(turn, approved, matches)
-        if chosen := await self._choose(turn, attempt, question, sources, window):
+        if chosen := await self._choose(turn, attempt, question, approved, sources, window):
             # The model has taken a while, in which anything may have changed.
             turn = await self.turns.refreshed(turn)
             approved = await self.sources.approved(turn, room)
@@ -140,7 +142,13 @@ class ReplyHandlers:
         return all(each.id != attempt.id for each in earlier) and not (attempt.is_unasked and is_too_much)
 
     async def _choose(
-        self, turn: Turn, attempt: AnswerAttempt, question: Entry, sources: list[AnswerSource], window: Sequence[Entry]
+        self,
+        turn: Turn,
+        attempt: AnswerAttempt,
+        question: Entry,
+        approved: ApprovedSources,
+        sources: list[AnswerSource],
+        window: Sequence[Entry],
     ) -> AnswerAttempt | None:
         """Returns the attempt with its source and text: those of the same question before, or else the model's."""
         precedents = await self.attempts.precedents(attempt.room, [each.key for each in sources], attempt.wording)
@@ -148,15 +156,20 @@ class ReplyHandlers:
         barred = {each.source for each in wrong if each.wording == attempt.wording}
         if not (sources := [source for source in sources if source.key not in barred]):
             return None
-        for each in precedents:
+        news = await self.sources.said_later(turn, approved, question, min(source.at for source in sources))
+        for each in () if _is_in_a_conversation(question, window) else precedents:
             is_same = each.wording == attempt.wording and each.is_reusable and each.source not in barred
-            if is_same and all(source.at <= each.at or source.key == each.source for source in sources):
+            newer = [*(source.at for source in sources if source.key != each.source), *(item.at for item in news)]
+            if is_same and all(at <= each.at for at in newer):
                 return attempt.model_copy(update=each.model_dump(include={"source", "text", "is_reusable"}))
         asked = {one.id: one.text for one in await self.memory.log.get(turn.scope, [each.question for each in wrong])}
         wrong_for = [(each.source, asked[each.question]) for each in wrong if each.question in asked]
+        before, since = _talk_around(question, window)
+        around: list[Entry | Item] = [*before, *since, *news]
+        turn.work.note_shown(each.id for each in around)
         choice = await self.models.ask(
             prompt(__package__, "reply"),
-            _request(question, sources, wrong_for, window),
+            _request(question, sources, wrong_for, news, before, since),
             SourceChoice,
             purpose="faq",
             person=question.person if question.addressed else "",
@@ -165,7 +178,14 @@ class ReplyHandlers:
         source = sources[choice.source - 1] if choice and 0 < choice.source <= len(sources) else None
         if not (choice and source and is_supported(choice.reply, choice.quote, source.text)):
             return None
-        found = {"source": source.key, "text": choice.reply, "is_reusable": not choice.needs_earlier_talk}
+        # A reply that has taken words from the talk must not outlive that talk in copies.
+        talk = {term for each in around for term in terms(each.text)}
+        borrows = talk.difference(terms(f"{source.text} {question.text}")).intersection(terms(choice.reply))
+        found = {
+            "source": source.key,
+            "text": choice.reply,
+            "is_reusable": not (choice.needs_earlier_talk or borrows or news),
+        }
         return attempt.model_copy(update=found)
 
     async def _is_taken(self, turn: Turn, question: Entry, window: Sequence[Entry]) -> bool:
@@ -209,7 +229,9 @@ class ReplyHandlers:
         assert isinstance(turn.to, Place)
         given = {"has_replied": True, "source_name": source.name, "accepted_answer": source.accepted_answer}
         given["source_room"] = source.message[0] if source.message else None
-        attempt = attempt.model_copy(update=given | {"derived_from": [question.id, *source.derived_from]})
+        # The reply stays in the room when its question is edited or deleted, so it must stay known for a thumbs-down.
+        turn.work.note_shown([question.id])
+        attempt = attempt.model_copy(update=given | {"derived_from": source.derived_from, "shown": turn.work.shown})
         await self.attempts.save(attempt)
         await self.tracker.note_question(turn, question)
         if question.addressed:
@@ -228,8 +250,29 @@ def _is_answerable(turn: Turn, entry: Entry) -> bool:
     return is_own and not entry.superseded and turn.now - entry.at < _STALE_AFTER
 
 
+def _talk_around(question: Entry, window: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Returns the lines before and after the question that the model is shown."""
+    ids = [entry.id for entry in window]
+    at = ids.index(question.id) if question.id in ids else 0
+    recent = [entry for entry in window[:at] if question.at - entry.at < _STALE_AFTER]
+    own = [entry for entry in recent if entry.person == question.person][-2:]
+    return [entry for entry in recent if entry in own or entry in recent[-3:]], [*window[at + 1 :][:_LINES_SHOWN]]
+
+
+def _is_in_a_conversation(question: Entry, window: Sequence[Entry]) -> bool:
+    """Whether Kith has just spoken to the asker or someone has spoken since, which only the model can weigh."""
+    before, since = _talk_around(question, window)
+    to_asker = [each for each in before if each.person == question.person and each.role in ("assistant", "notice")]
+    return any(each.role == "person" for each in since) or any(ATTEMPT not in each.details for each in to_asker)
+
+
 def _request(
-    question: Entry, sources: Sequence[AnswerSource], wrong_for: Sequence[tuple[str, str]], window: Sequence[Entry]
+    question: Entry,
+    sources: Sequence[AnswerSource],
+    wrong_for: Sequence[tuple[str, str]],
+    news: Sequence[Item],
+    before: Sequence[Entry],
+    since: Sequence[Entry],
 ) -> str:
     def source_line(number: int, source: AnswerSource) -> str:
         asked = f" Given as the answer to {quoted(source.question)}." if source.question else ""
@@ -241,15 +284,13 @@ def _request(
         who = "The asker" if entry.speaker and entry.person == question.person else "Someone else"
         return f"{who if entry.speaker else 'The assistant'}: {quoted(shortened(entry.text, 300))}"
 
-    ids = [entry.id for entry in window]
-    at = ids.index(question.id) if question.id in ids else 0
-    recent = [entry for entry in window[:at] if question.at - entry.at < _STALE_AFTER]
-    own = [entry for entry in recent if entry.person == question.person][-2:]
     return as_sections(
         {
+            "TODAY": [f"{question.at.astimezone(ZoneInfo(question.zone)):%A %Y-%m-%d}"] if news else [],
             "SOURCES": [source_line(number, source) for number, source in enumerate(sources, 1)],
-            "TALK BEFORE": [line(entry) for entry in recent if entry in own or entry in recent[-3:]],
+            "SAID LATER BY AN ADMIN": [f"({item.at:%Y-%m-%d}) {quoted(shortened(item.text, 300))}" for item in news],
+            "TALK BEFORE": list(map(line, before)),
             f"MESSAGE, to {'the assistant' if question.addressed else 'the room'}": [quoted(question.text)],
-            "TALK SINCE": [line(entry) for entry in window[at + 1 :][:_LINES_SHOWN]],
+            "TALK SINCE": list(map(line, since)),
         }
     )

@@ -39,7 +39,7 @@ class RoomAnswerRepository(OwnedRepository[RoomAnswer]):
 
     async def with_message(self, room: str, entry: str) -> list[RoomAnswer]:
         """Returns the answers that have this entry as their question or among their lines, the latest first."""
-        return await self._find({"room": room, "rests_on": entry}, sort="-at")
+        return await self._find({"room": room, "$or": [{"question": entry}, {"entries": entry}]}, sort="-at")
 
     async def in_states(self, rooms: Sequence[str], *states: str) -> list[RoomAnswer]:
         return await self._find({"room": {"$in": list(rooms)}, "state": {"$in": states}}, sort="number")

@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.core import Person, PersonRepository, Room, Turn
+from bot.core import Person, PersonRepository, Room, Scheduler, Turn
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.people.membership import MembershipService
+from bot.core.services.people.notifications import NotificationPreferences
 from bot.core.services.shared.models import Fields, ThingChange
 from bot.core.services.shared.service import SharedThingService
 from bot.core.turn import NotAllowed
-from bot.features.answers import notifications
-from bot.features.answers.models import Exchange, RoomAnswer
+from bot.features.answers.models import Exchange, RoomAnswer, SendProposal
 from bot.features.answers.repository import RoomAnswerRepository
 from bot.features.answers.sources import SourceFinder
 from bot.infra.i18n import shortened
-from memory import Scope
 
 MOST_ACCEPTED = 1000
 _MOST_ADMINS_TOLD = 5
@@ -30,6 +29,7 @@ class AnswerService:
     membership: MembershipService
     rooms: RoomRepository
     people: PersonRepository
+    scheduler: Scheduler
 
     async def switch(self, turn: Turn, room: Room, *, on: bool) -> Room:
         """The caller checks that the person is an admin."""
@@ -48,9 +48,15 @@ class AnswerService:
         admins.sort(key=lambda admin: not admin.is_stored)
         return [await self.people.stored(admin) for admin in admins[:_MOST_ADMINS_TOLD]]
 
-    async def listed(self, scope: Scope) -> list[Exchange]:
-        answers = await self.answers.in_states([scope.room or ""], "accepted", "proposed")
-        return await self.sources.exchanges(scope, answers)
+    async def listed(self, turn: Turn, room: Room) -> list[Exchange]:
+        """What a former admin has accepted is listed as proposed, since it is no source any more."""
+        answers = await self.answers.in_states([room.id], "accepted", "proposed")
+        admins = {
+            id for id in {id for each in answers for id in each.accepted_by} if await self.sources.is_admin(id, room)
+        }
+        for answer in (each for each in answers if admins.isdisjoint(each.accepted_by)):
+            answer.state = "proposed"
+        return await self.sources.exchanges(turn.scope, answers)
 
     async def propose(self, turn: Turn, answer: RoomAnswer) -> None:
         assert turn.room
@@ -61,9 +67,13 @@ class AnswerService:
         today = [each.asker for each in earlier if turn.now - (each.changed_at or each.at) < timedelta(days=1)]
         proposed = await self._save(turn, answer, state="proposed")
         if len(today) < _MOST_PROPOSALS_SENT and today.count(answer.asker) < _MOST_FOR_ONE_ASKER:
-            exchange = Exchange(proposed, found[0].question, found[0].lines)
-            for admin in await self.admins(turn.room):
-                notifications.propose(turn, admin, turn.room, exchange)
+            for theirs in map(turn.privately_to, await self.admins(turn.room)):
+                job, timer = (
+                    SendProposal(room=proposed.room, id=proposed.id),
+                    f"proposal:{proposed.id}:{theirs.person.id}",
+                )
+                due = NotificationPreferences.of(theirs).after_quiet_hours(theirs.now)
+                await self.scheduler.schedule(theirs.address, timer, job, due)
 
     async def accept_admins_own(self, turn: Turn, answer: RoomAnswer) -> None:
         """If the room has no space for it, it is proposed, and the admin who accepts it is told why that fails."""
@@ -85,7 +95,7 @@ class AnswerService:
             room=after.room,
             maker=None,
             title=title,
-            derived_from=after.derived_from,
+            derived_from=exchange.derived_from,
         )
         speakers = [after.person, *filter(None, [after.asker])]
         await self.shared.record(turn, ThingChange(thing, "add" if accept else "remove", stored, after, names=speakers))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from adapters.common.markdown import plain
 from bot.core import PersonRepository, Room, Turn
@@ -11,7 +12,7 @@ from bot.core.services.people.visibility import Visibility, VisibilityService
 from bot.features.answers.models import AnswerSource, Exchange, RoomAnswer
 from bot.features.answers.repository import RoomAnswerRepository
 from bot.infra.i18n import shortened
-from memory import Scope
+from memory import Entry, Item, Scope
 from memory.documents import Saved
 from memory.memory import Memory
 from memory.search.closest import CloseMatch
@@ -21,6 +22,7 @@ from memory.search.closest import CloseMatch
 _CLOSE = 0.4
 MOST_SOURCES = 5
 _PASSAGES_AROUND = 1
+_SEARCHED, _MOST_LATER = 30, 3
 LONGEST_ANSWER = 3000
 
 
@@ -60,7 +62,7 @@ class SourceFinder:
         return person is not None and not person.removed and await self.membership.is_admin(person, room)
 
     async def nearest(self, approved: ApprovedSources, text: str) -> list[CloseMatch]:
-        entries = {id for answer in approved.answers for id in answer.derived_from}
+        entries = {id for answer in approved.answers for id in answer.all_entries}
         if not (entries or approved.documents):
             return []
         scope, limit = approved.visible.scope, 2 * MOST_SOURCES
@@ -78,14 +80,26 @@ class SourceFinder:
                 sources.setdefault(source.key, source)
         return list(sources.values())
 
+    async def said_later(self, turn: Turn, approved: ApprovedSources, question: Entry, since: datetime) -> list[Item]:
+        """Returns what admins have said on the matter after a source was saved, since that may overrule it."""
+        assert turn.room
+        found = await self.memory.recall(approved.visible.scope, question.text, "fast", _SEARCHED, zone=turn.zone)
+        later = [item for item in found if item.kind in ("fact", "message") and item.at > since and item.relevant]
+        used = {question.id, *(id for answer in approved.answers for id in answer.all_entries)}
+        later = [item for item in later if item.status == "current" and item.id not in used]
+        return [item for item in later if item.person and await self.is_admin(item.person, turn.room)][:_MOST_LATER]
+
     async def link(self, approved: ApprovedSources, source: AnswerSource) -> str | None:
         if source.address or source.message is None:
             return source.address
         return (await self.links.to(approved.visible.rooms, [source.message])).get(source.message)
 
     async def exchanges(self, scope: Scope, answers: Sequence[RoomAnswer]) -> list[Exchange]:
-        """Leaves out an answer of which the scope hides a line, or whose line has just been edited."""
-        found = await self.memory.log.get(scope, [id for answer in answers for id in answer.derived_from])
+        """Leaves out an answer of which the scope hides a line, or whose line has just been edited.
+
+        An answer outlives its question, since a member must not be able to remove what an admin has accepted.
+        """
+        found = await self.memory.log.get(scope, [id for answer in answers for id in answer.all_entries])
         entries = {entry.id: entry for entry in found if not entry.superseded}
         return [
             Exchange(answer, entries.get(answer.question or ""), [entries[id] for id in answer.entries])
@@ -104,13 +118,13 @@ class SourceFinder:
             address = saved.origin if saved.origin.startswith(("http://", "https://")) else None
             message = (saved.room, saved.sources[-1]) if saved.room and saved.sources else None
             return AnswerSource(name, part.text.strip(), saved.changed_at, [saved.id, match.id], address, message)
-        answers = [answer for answer in approved.answers if match.id in answer.derived_from]
+        answers = [answer for answer in approved.answers if match.id in answer.all_entries]
         for each in await self.exchanges(scope, answers[-1:]):
             record, first = each.record, each.lines[0]
             asked = shortened(each.question.text, 600) if each.question else ""
             name, text = plain(turn.t("answers.answer_by", name=first.speaker)), each.text[:LONGEST_ANSWER]
             at, message = record.changed_at or record.at, (record.room, first.message_id)
-            return AnswerSource(name, text, at, record.derived_from, None, message, record.id, asked)
+            return AnswerSource(name, text, at, each.derived_from, None, message, record.id, asked)
         return None
 
 

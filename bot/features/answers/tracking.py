@@ -9,9 +9,10 @@ from pydantic import BaseModel
 from adapters.common.inbound import own_words
 from bot.core import PersonRepository, Scheduler, Turn
 from bot.core.services.people.notifications import NotificationPreferences, next_time
+from bot.core.turn_log import REPLIES_TO
 from bot.features.answers import signals
 from bot.features.answers.models import QUESTIONS_KEPT, RoomAnswer, RoomQuestion, SendQuestionDigest
-from bot.features.answers.repository import RoomAnswerRepository, RoomQuestionRepository
+from bot.features.answers.repository import AnswerAttemptRepository, RoomAnswerRepository, RoomQuestionRepository
 from bot.features.answers.service import AnswerService
 from bot.infra.i18n import shortened
 from bot.infra.models.reader.formatting import quoted
@@ -45,6 +46,7 @@ class QuestionTracker:
 
     questions: RoomQuestionRepository
     answers: RoomAnswerRepository
+    attempts: AnswerAttemptRepository
     service: AnswerService
     people: PersonRepository
     scheduler: Scheduler
@@ -56,9 +58,12 @@ class QuestionTracker:
         await self.service.membership.admins(turn.room)  # The platform's answer is then at hand in the transaction.
         shown = [] if passage.lines_only else await self._open(turn, passage.messages)
         answered = {each.question for each in await self.answers.since(turn.room.id, turn.now - _OPEN_FOR)}
+        answered |= {each.question for each in await self.attempts.replies_since(turn.room.id, turn.now - _OPEN_FOR)}
+        replies = {line.details.get(REPLIES_TO): number for number, line in enumerate(passage.lines, 1)}
         lines = [
             f"Q{number}. {quoted(shortened(each.speaker, 60))} asked {quoted(shortened(each.text, 200))}"
             + (" (has had an answer)" if each.id in answered else "")
+            + (f" (line {replies[each.message_id]} replies to it)" if each.message_id in replies else "")
             for number, each in enumerate(shown, 1)
         ]
 
@@ -114,7 +119,11 @@ class QuestionTracker:
         assert turn.room
         for answer in await self.answers.since(turn.room.id, turn.now - _OPEN_FOR):
             if answer.asker == asker and answer.state == "given" and await self._has_thumbs_up(turn, answer):
-                await self.service.propose(turn, answer)
+                await self._propose(turn, answer)
+
+    async def _propose(self, turn: Turn, answer: RoomAnswer) -> None:
+        await self.service.propose(turn, answer)
+        await self.plan_digests(turn)
 
     async def _has_thumbs_up(self, turn: Turn, answer: RoomAnswer) -> bool:
         reactions = await self.memory.reactions.to(turn.scope, answer.entries)
@@ -158,7 +167,7 @@ class QuestionTracker:
                 each for each in await self.answers.with_message(turn.room.id, question.id) if each.at <= thanks.at
             ]
             for answer in [each for each in given if not lines or lines[0].id in each.entries][:1]:
-                await self.service.propose(turn, answer)
+                await self._propose(turn, answer)
         await self.review_thumbs_up(turn, question.person)
 
     async def _note_answer(

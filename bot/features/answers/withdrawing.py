@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from adapters.channel import DeletesMessages
 from bot.core import Turn, say
+from bot.core.services.people.visibility import VisibilityService
 from bot.core.speaking import outgoing_text
 from bot.core.turn_log import log_own_entry
-from bot.features.answers import notifications
+from bot.features.answers import formatting
 from bot.features.answers.repository import AnswerAttemptRepository
 from bot.features.answers.service import AnswerService
 from bot.features.answers.tracking import QuestionTracker
@@ -23,6 +24,7 @@ class Withdrawals:
     attempts: AnswerAttemptRepository
     service: AnswerService
     tracker: QuestionTracker
+    visibility: VisibilityService
     outbox: Outbox
     channels: Channels
     memory: Memory
@@ -32,6 +34,8 @@ class Withdrawals:
         room = turn.room
         attempt = await self.attempts.in_room(room.id, id) if room else None
         if room is None or attempt is None or attempt.withdrawn_at:
+            if turn.event:  # A reaction needs no answer, but a message or a press does.
+                say(turn, turn.t("answers.settled"))
             return
         since = turn.now - timedelta(days=1)
         is_past_limit = await self.attempts.count_withdrawn(room.id, since, turn.person.id) >= _MOST_BY_A_MEMBER
@@ -50,9 +54,12 @@ class Withdrawals:
         # The reply is still in the window, where the agent would otherwise take it for true.
         log_own_entry(turn, "notice", "[Kith withdrew its answer, which was marked as wrong.]")
         await self.tracker.plan_digests(turn)
-        for question in await self.memory.log.of_ids(turn.scope, [attempt.question]) if earlier < _MOST_NOTICES else ():
-            for admin in await self.service.admins(room):
-                notifications.report_withdrawal(turn, admin, room, attempt, question, earlier + 1 == _MOST_NOTICES)
+        for admin in map(turn.privately_to, await self.service.admins(room) if earlier < _MOST_NOTICES else ()):
+            scope = await self.visibility.scope_of_one(admin, room)
+            if scope.may_show(room.id, attempt.at, ()):  # A newcomer is not told of talk that is hidden from them.
+                question = next(iter(await self.memory.log.get(scope, [attempt.question])), None)
+                is_last = earlier + 1 == _MOST_NOTICES
+                say(admin, formatting.withdrawal(admin, turn.person, room, attempt, question, is_last_today=is_last))
 
     async def uphold(self, room: str, id: str) -> bool:
         """Lets the source answer that question again. Returns False if the reply has been erased."""

@@ -42,11 +42,11 @@ def likeness(old_title: str, old: Sequence[Part], new_title: str, new: Sequence[
 
 
 def best_candidates(new: Saved, others: Sequence[Saved], limit: int) -> list[Saved]:
-    """Returns the documents that are worth comparing in full. The latest one with the same name is first."""
+    """Returns those worth comparing in full. Namesakes are first, and among them the sender's own."""
 
     def rank(other: Saved) -> tuple[bool, float, datetime]:
         is_namesake = base_name(other.title) == base_name(new.title)
         similarity = fuzz.token_set_ratio(*(f"{saved.title} {saved.outline.summary}" for saved in (new, other)))
-        return is_namesake, 0 if is_namesake else similarity, other.changed_at
+        return is_namesake, other.person == new.person if is_namesake else similarity, other.changed_at
 
     return sorted(others, key=rank, reverse=True)[:limit]
