@@ -272,3 +272,19 @@ async def test_a_scheduled_report_goes_on_after_a_restore_and_is_not_repeated(of
     await backups.restore(offline)
     assert "days late" not in (await offline.wait(hours=1)).text
     assert "11 days late" in (await offline(at="2027-03-22T09:00:00Z")).text
+
+
+async def test_a_restore_repeats_no_standup_and_announces_no_result_that_may_lack_votes(offline, backups):
+    await offline.room("team", "ana", "bo")
+    await offline("/poll Ort: Köln, Wien; until in 20 hours", room="team")
+    await offline(room="team", press="Köln")
+    await offline("/standup weekdays 9:00: Was gibt's?", room="team")
+    await backups.make(offline)
+    async with working(offline):
+        await offline(room="team", press="Wien")
+        assert "Was gibt's?" in (await offline(at="2027-03-11T09:01:00Z")).text
+        assert "The result of “Ort”: Wien" in (await offline(at="2027-03-11T10:30:00Z")).text
+    await backups.restore(offline)
+    restored = (await offline.wait(minutes=1)).text
+    assert "recorded no result" in restored and "The result" not in restored and "Was gibt's?" not in restored
+    assert "Was gibt's?" in (await offline(at="2027-03-12T09:01:00Z")).text

@@ -84,7 +84,7 @@ async def test_a_transcript_gives_one_message_and_one_undo_takes_it_back(team, m
     assert "no decisions" in (await team("/decisions", "Mia", room="family")).text
 
 
-@pytest.mark.parametrize("text", [VTT, SRT])
+@pytest.mark.parametrize("text", [VTT, VTT.replace("<v ", "<v\N{NO-BREAK SPACE}"), SRT])
 def test_subtitles_are_read_as_who_said_what(text):
     pieces = read("call.txt", text.encode(), 10, 10**6)[2]
     assert "".join(words for _, _, words in pieces).strip() == TEXT and pieces[0][1] == "0:00:00"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bot.features.documents.readers.pieces import Piece
 
 _TIMING = re.compile(r"^[ \t]*(?:(\d{1,3}):)?(\d\d):\d\d[.,]\d{1,3} *--> .*$", re.MULTILINE)
-_VOICE = re.compile(r"<v(?:\.[^ <>]+)? ([^<>]{1,100})>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s([^<>]{1,100})>")
 _STYLE = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)\b[^<>]{0,100}>|<[\d:.]{9,13}>|\{\\an\d\}")
 _MINUTES_A_SECTION = 5
 
