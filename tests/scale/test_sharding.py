@@ -7,7 +7,7 @@ import pytest
 from pymongo import AsyncMongoClient, monitoring
 
 from bot.entrypoints.replay.session import open_replay
-from bot.infra.jobs.job import JOBS
+from bot.infra.jobs.job import JOBS, LEASE
 from bot.infra.jobs.queue import Queue
 from bot.infra.settings import Settings
 from memory.storage.store import Format, Store
@@ -80,6 +80,8 @@ async def test_the_story_plays_on_two_shards_and_each_query_of_a_whole_turn_goes
         settings = Settings(home=tmp_path, cache=cache, model="openai:x", model_url=model.url, timezone="UTC")
         workers = [Talk(await stack.enter_async_context(open_replay(settings, store))) for _ in range(3)]
         learns(model)
+        # The story's process was killed, and the leases of its last jobs must run out.
+        workers[0].clock.move_to(workers[0].clock.now() + 2 * LEASE)
         await workers[0]("I keep axolotls.")
         await workers[0]("I live in Leeds.", room="family")
         judges(model, "replaces", "axolotls")

@@ -1,10 +1,9 @@
-"""Takes a person's vote or written answer."""
+"""Takes a person's written answer to a stand-up or to /ask."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 
-from adapters.events import Press
 from bot.core import Choice, Dismiss, NotHandled, Question, Turn, log_message, say
 from bot.core.events import RequestEdited
 from bot.core.identity.models import Contact
@@ -15,7 +14,6 @@ from bot.features.polls import formatting
 from bot.features.polls.models import (
     LONGEST_ANSWER,
     AboutPoll,
-    CastVote,
     DeclinePoll,
     Invitation,
     PollRefused,
@@ -28,7 +26,6 @@ from bot.features.polls.models import (
 from bot.features.polls.screening import AnswerScreening
 from bot.features.polls.service import PollService
 from memory.memory import Memory
-from memory.text.lookup import is_name_among
 
 _ANSWER_WITHIN = timedelta(minutes=15)
 
@@ -40,29 +37,6 @@ class PollAnswering:
     questions: QuestionRepository
     screening: AnswerScreening
     memory: Memory
-
-    async def vote(self, turn: Turn, button: CastVote) -> None:
-        await self._with_poll(turn, button, lambda tally: self._vote(turn, tally, button.option))
-
-    async def vote_by_command(self, turn: Turn, words: str) -> None:
-        options = await self.options_named(turn, words)
-        await turn.work.commit_and_finish(lambda: self.vote_for(turn, words, options))
-
-    async def vote_for(self, turn: Turn, words: str, options: Sequence[tuple[Tally, CastVote]]) -> None:
-        """Votes for the one option that the words name, or else asks. Call it in a transaction."""
-        if len(options) != 1:
-            return say(turn, formatting.which_poll(turn, words, options))
-        return await self._try(turn, vote := options[0][1], lambda tally: self._vote(turn, tally, vote.option))
-
-    async def options_named(self, turn: Turn, words: str) -> list[tuple[Tally, CastVote]]:
-        """Returns the options of open polls that have exactly this label. Call it outside a transaction."""
-        private = [] if turn.room else await self.service.asking(turn.person)
-        return [
-            (tally, CastVote(poll=id, option=option))
-            for id, tally in {each.poll.id: each for each in (*await self.service.open_here(turn), *private)}.items()
-            for option, label in enumerate(formatting.labels(turn, tally.poll))
-            if is_name_among(words, [label])
-        ]
 
     async def running_standups(self, turn: Turn) -> list[Tally]:
         """Returns those that the person can answer from here. Call it outside a transaction."""
@@ -151,14 +125,6 @@ class PollAnswering:
     async def _unanswered_standups(self, turn: Turn) -> list[tuple[Tally, Invitation]]:
         waiting = await self.service.waiting_for(turn.person)
         return [(tally, each) for tally, each in waiting if tally.poll.kind == "standup" and each.step != "missed"]
-
-    async def _vote(self, turn: Turn, tally: Tally, option: int) -> None:
-        answer = await self.service.vote(turn, tally, option)
-        if turn.room and not tally.poll.is_secret and isinstance(turn.event, Press):
-            return  # The tally shows it.
-        # If the platform refuses a private message, the room is not told, since that would name a voter.
-        told = replace(turn.in_private_chat(), redirected_from=None) if tally.poll.is_secret else turn
-        say(told, formatting.vote_noted(told, tally.poll, answer))
 
     async def _add(self, turn: Turn, tally: Tally, words: SubmitPollAnswer) -> None:
         old = tally.answer_of(turn.person) if tally.poll.kind == "standup" else None

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from adapters.common.markdown import plain
 from bot.core import Choice, Dismiss, Person, Question, Reply, UserContext
-from bot.core.choosing import Option, which_one
 from bot.core.services.people.names import distinct_name
 from bot.core.services.reaching.formatting import why_not_reached
 from bot.core.services.reaching.models import Block
@@ -74,6 +73,15 @@ def card(user: UserContext, tally: Tally) -> Question:
     )
 
 
+def ballot(user: UserContext, tally: Tally) -> Question:
+    """Gives a poll's buttons without its tally, which may be for the asker alone."""
+    poll = tally.poll
+    times = bullets(_option_lines(user, poll)) if poll.slots else None
+    text = paragraphs(_heading(user, tally), times, _terms(user, tally))
+    is_hidden = user.room is not None and not poll.has_buttons_at_home
+    return Question(text, [poll.id], choices=() if is_hidden else _votes(user, poll), shared=True)
+
+
 def invitation(user: UserContext, tally: Tally, invited: Invitation) -> Question:
     """What one person is asked in private. It always says where their answer goes."""
     poll, t, on_reply = tally.poll, user.t, None
@@ -87,8 +95,7 @@ def invitation(user: UserContext, tally: Tally, invited: Invitation) -> Question
             Choice(t("polls.decline"), DeclinePoll(poll=poll.id)),
         ]
     else:
-        times = bullets(_option_lines(user, poll)) if poll.slots else None
-        text, choices = paragraphs(_heading(user, tally), times, _terms(user, tally)), _votes(user, poll)
+        text, choices = Markup((asked := ballot(user, tally)).text), [*asked.choices]
     block = t("reach.block") if poll.takes_words else t("polls.block", name=Markup(tally.asker.name))
     choices += [Choice(block, Block(sender=poll.person))] if user.person.id != poll.person else []
     return Question(
@@ -106,12 +113,6 @@ def invitation(user: UserContext, tally: Tally, invited: Invitation) -> Question
 def vote_noted(user: UserContext, poll: Poll, answer: PollAnswer) -> Reply:
     chosen = "; ".join(labels(user, poll)[option] for option in answer.choices) or user.t("polls.no_time")
     return Reply(user.t("polls.your_vote", text=poll.question, chosen=chosen), answer.sources, untrusted=True)
-
-
-def which_poll(user: UserContext, words: str, options: Sequence[tuple[Tally, CastVote]]) -> Reply:
-    if not options:
-        return Reply(user.t("polls.no_such_option" if words else "polls.vote_how", text=shortened(words, 60)))
-    return which_one(user, [Option(tally.poll.question, vote, [vote.poll]) for tally, vote in options])
 
 
 def result(user: UserContext, tally: Tally) -> Reply:
@@ -162,7 +163,7 @@ def answer_noted(user: UserContext, tally: Tally, answer: PollAnswer) -> Reply:
         ),
         Choice(t("polls.take_back"), DeclinePoll(poll=id)),
     ]
-    text = t("polls.noted_blocked" if answer.is_blocked else "polls.noted", room=tally.room.title)
+    text = t("polls.noted_blocked" if answer.is_blocked else "polls.noted", room=tally.room.title, text=answer.text)
     is_last = all(person.id == user.person.id for person, _ in tally.awaited)
     return Question(text, answer.sources, choices=() if is_last else choices)
 
@@ -177,7 +178,9 @@ def where_to_post(user: UserContext, asking: Sequence[Tally], words: SubmitPollA
     text = (
         user.t("polls.which_standup") if asking[1:] else user.t("polls.is_it_the_answer", text=asking[0].poll.question)
     )
-    return Question(text, asking[0].poll.sources, choices=[*choices, Choice(user.t("turn.cancel"), Dismiss())])
+    cancel = Choice(user.t("turn.cancel"), Dismiss())
+    poll = asking[0].poll
+    return Question(text, poll.sources, choices=[*choices, cancel], yes_or_no=len(asking) == 1, subject=poll.question)
 
 
 def answer_sent(user: UserContext, asker: Person, answer: PollAnswer) -> Reply:

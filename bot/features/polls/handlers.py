@@ -68,14 +68,12 @@ class PollHandlers:
             return await self._run(turn, partial(self.draft_poll, turn, words))
         if await self._end_by_command(turn, arguments):
             return None
-        for reply in (running := [] if arguments else await self.overview(turn)):
-            say(turn, reply)
+        for tally in (running := [] if arguments else await self.service.open_here(turn)):
+            say(turn, (formatting.summary if tally.poll.takes_words else formatting.card)(turn, tally))
         is_asked = not (arguments or turn.room) and await self.delivery.ask_again(turn)
-        return None if running or is_asked else say(turn, turn.t("polls.how"))
-
-    async def overview(self, turn: Turn) -> list[Reply]:
-        running = await self.service.open_here(turn)
-        return [(formatting.summary if each.poll.takes_words else formatting.card)(turn, each) for each in running]
+        if not (running or is_asked):
+            say(turn, paragraphs(None if arguments else turn.t("polls.none_open"), turn.t("polls.how")))
+        return None
 
     async def meet(self, turn: Turn, arguments: str) -> None:
         if parsing.around_colon(arguments)[1] or not await self._end_by_command(turn, arguments):

@@ -27,11 +27,13 @@ from bot.features.polls.service import PollAnswerReverter
 from bot.features.polls.standup_handlers import StandupHandlers
 from bot.features.polls.tools import PollTools
 from bot.features.polls.transfer import PollTransfer
+from bot.features.polls.voting import PollVoting
 
 
 def create(container: Container) -> Plugin:
     polls, standups, answering = container[PollHandlers], container[StandupHandlers], container[PollAnswering]
     delivery, transfer, tools = container[PollDelivery], container[PollTransfer], container[PollTools].all()
+    voting = container[PollVoting]
     container.provide(Polls, polls)
     container[Reverters].update(
         poll=FieldReverter(polls.service.read_state, polls.service.write_state),
@@ -43,13 +45,13 @@ def create(container: Container) -> Plugin:
     return Plugin(
         commands=[
             command("poll", polls.poll),
-            command("vote", answering.vote_by_command, logged=False),
+            command("vote", voting.command, logged=False),
             command("meet", polls.meet, uses_facts=True),
             command("standup", standups.command),
         ],
         actions=[
             # A press is not logged, so that no prompt and no summary of the room can tell a secret vote.
-            Handler(CastVote, answering.vote, atomic=False, logged=False),
+            Handler(CastVote, voting.press, logged=False),
             Handler(StartPollAnswer, answering.start_answer, atomic=False, consent=True),
             Handler(SetBlocked, answering.start_answer, atomic=False),
             Handler(DeclinePoll, answering.decline, atomic=False),

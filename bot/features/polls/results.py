@@ -15,7 +15,7 @@ from bot.core.services.shared.formatting import denied
 from bot.core.turn_log import log_own_entry, log_relayed
 from bot.features.polls import formatting
 from bot.features.polls.models import RecordPollResult, Tally
-from bot.infra.i18n import paragraphs
+from bot.infra.i18n import Markup, paragraphs
 from memory.calendar import CalendarEvent
 
 
@@ -83,8 +83,8 @@ class PollResults:
             outcome = await self._add_event(turn, event, poll.id)
         elif winner is not None and turn.room:
             outcome = await self.record_decision(turn, turn.room, tally, winner)
-        elif winner is not None and len({each.room for each in poll.invitations}) == 1:
-            buttons = [Choice(turn.t("polls.record"), RecordPollResult(poll=poll.id))]
+        elif winner is not None and (room := await self._room_that_was_asked(tally)):
+            buttons = [Choice(turn.t("polls.record", room=Markup(room.title)), RecordPollResult(poll=poll.id))]
         if outcome:
             sources = [*result.derived_from, *outcome.derived_from]
             result = replace(result, text=paragraphs(result.text, outcome.text), derived_from=sources)
@@ -96,6 +96,13 @@ class PollResults:
                 buttons = [Choice(theirs.t("polls.add_event"), add)] if add else []
                 if not await self.reach.has_blocked(contact.person, turn.person):
                     say(theirs, Question(**vars(formatting.result(theirs, tally)), choices=buttons))
+
+    async def _room_that_was_asked(self, tally: Tally) -> Room | None:
+        """Returns None if a member was left out, since the poll may be about a surprise for them."""
+        rooms = await self.reach.rooms.some(list({each.room for each in tally.poll.invitations}))
+        members = await self.reach.directory.all_members(rooms)
+        is_everyone = all(person.id == tally.asker.id or tally.invitation_of(person) for person in members)
+        return rooms[0] if len(rooms) == 1 and is_everyone and rooms[0].reader_count <= len(members) else None
 
     async def _add_event(self, turn: Turn, event: CalendarEvent, poll: str) -> Reply:
         match outcome := await self.events.add(turn, turn.room, event, EventOrigin(derived_from=[poll])):

@@ -1,6 +1,6 @@
 """Starts polls, takes their answers and ends them. Call the methods that change something in a transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -169,11 +169,11 @@ class PollService:
             raise PollRefused("left")
         return tally
 
-    async def vote(self, turn: Turn, tally: Tally, option: int) -> PollAnswer:
-        """A person has one vote, but can tick and untick any number of times."""
+    async def vote(self, turn: Turn, tally: Tally, chosen: Collection[int], withdrawn: Collection[int]) -> PollAnswer:
+        """A new option replaces the person's earlier one, whereas a time is added to theirs."""
         earlier = tally.answer_of(turn.person)
-        ticked = {*(earlier.choices if earlier else ())} ^ {option}
-        return await self.answer(turn, tally, choices=sorted(ticked) if tally.poll.slots else [option])
+        kept = earlier.choices if earlier and (tally.poll.slots or not chosen) else []
+        return await self.answer(turn, tally, choices=sorted({*kept, *chosen} - {*withdrawn}))
 
     async def answer(self, turn: Turn, tally: Tally, sources: Sequence[str] = (), **given: Any) -> PollAnswer:
         """Replaces the person's answer. `sources` are the messages that hold its words."""

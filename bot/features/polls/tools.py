@@ -7,8 +7,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from bot.core import Permission, Reply, Tool, ToolContext, ToolInput, ToolResult, tool_on_request
-from bot.core.services.people.directory import names_in
+from adapters.common.markdown import plain
+from bot.core import Fault, Permission, Reply, Tool, ToolContext, ToolFailed, ToolInput, ToolResult, tool_on_request
+from bot.core.services.people.directory import PeopleDirectory, names_in
 from bot.core.services.reaching.formatting import why_unreachable
 from bot.core.services.reaching.models import Unreachable
 from bot.core.tools import ClockTime
@@ -17,8 +18,10 @@ from bot.features.polls.handlers import PollDraft, PollHandlers
 from bot.features.polls.models import LONGEST_MEETING, SHORTEST_MEETING, PollRefused
 from bot.features.polls.parsing import MeetingWish, PollWords
 from bot.features.polls.standup_handlers import StandupHandlers
+from bot.features.polls.voting import PollVoting, typed_vote
 from memory.calendar import LocalTime
 
+_MOST_NAMES = 50
 _DAY_STARTS = time(9)
 _WHO = Field("", description='Names as they said them, a room\'s name or "everyone". In a room, empty for all of it')
 _UNTIL = Field("", description='Only if they gave a deadline. In English: "Friday 18:00", "in 2 hours"')
@@ -27,7 +30,10 @@ _UNTIL = Field("", description='Only if they gave a deadline. In English: "Frida
 class VoteOrAnswer(ToolInput):
     """Cast or change this person's vote in an open poll, or add to their answer in today's stand-up."""
 
-    option: str = Field("", description="The option's exact label. For a time, this ticks or unticks it")
+    choose: list[str] = Field(
+        [], description="Labels of options. Several only for times, which add to their earlier ones"
+    )
+    take_back: list[str] = []
     standup_text: str = Field("", description="Their own words, unchanged")
 
 
@@ -57,8 +63,8 @@ class ProposeMeetingTimes(ToolInput):
     until: str = _UNTIL
 
 
-class ShowPolls(ToolInput):
-    """Show the open polls and questions, with their answers so far."""
+class ReadPolls(ToolInput):
+    """Read the open polls and questions, with their answers so far."""
 
 
 class EndPoll(ToolInput):
@@ -81,13 +87,15 @@ class SetStandup(ToolInput):
 class PollTools:
     handlers: PollHandlers
     standups: StandupHandlers
+    voting: PollVoting
+    directory: PeopleDirectory
 
     def all(self) -> list[Tool]:
         return [
             tool_on_request("start_poll", StartPoll, self._start, Permission.CHANGE, confirms=True),
             tool_on_request("propose_meeting_times", ProposeMeetingTimes, self._meet, Permission.CHANGE, confirms=True),
             tool_on_request("vote_or_answer_standup", VoteOrAnswer, self._answer, Permission.CHANGE, confirms=True),
-            tool_on_request("show_polls", ShowPolls, self._show, Permission.READ, confirms=True),
+            tool_on_request("read_polls", ReadPolls, self._read, Permission.READ, untrusted=True),
             tool_on_request("close_poll", EndPoll, self._end, Permission.CHANGE, confirms=True),
             tool_on_request("set_standup", SetStandup, self._standup, Permission.CHANGE, confirms=True),
         ]
@@ -124,23 +132,44 @@ class PollTools:
 
     async def _answer(self, call: ToolContext, given: VoteOrAnswer) -> ToolResult:
         turn, answering, text = call.turn, self.standups.answering, given.standup_text.strip()
-        options = await answering.options_named(turn, given.option) if given.option else []
+        polls = [] if text else await self.voting.open_polls(turn)
+        vote = typed_vote(turn, polls, given.choose, given.take_back)
         running = await answering.running_standups(turn) if text else []
         if text and not running:
             return call.show(turn.t("polls.no_running_standup"))
+        if not (text or vote):
+            labels = {tally.poll.question: formatting.labels(turn, tally.poll) for tally in polls}
+            call.cite(tally.poll.id for tally in polls)
+            call.note_outside_text()
+            raise ToolFailed(Fault.LOGIC, f"No one poll has those options. The open polls have these: {labels}")
         call.require_approval_unless_said(text)
 
         async def answer() -> ToolResult:
-            if text:
-                await answering.add_to_standup(turn, running, text, call.derived_from)
-            if given.option or not text:
-                await answering.vote_for(turn, given.option, options)
+            await (
+                self.voting.cast(turn, vote)
+                if vote
+                else answering.add_to_standup(turn, running, text, call.derived_from)
+            )
             return ToolResult("Kith has told them the outcome.", shown_to_person=True)
 
         return await call.commit(answer)
 
-    async def _show(self, call: ToolContext, _: ShowPolls) -> ToolResult:
-        return call.show_all(await self.handlers.overview(call.turn) or [Reply(call.turn.t("polls.none_open"))])
+    async def _read(self, call: ToolContext, _: ReadPolls) -> list[dict[str, object]]:
+        found: list[dict[str, object]] = []
+        for tally in await self.handlers.service.open_here(call.turn):
+            poll, members = tally.poll, [person for person, _ in tally.invited]
+            members = members or await self.directory.all_members(filter(None, [tally.room]))
+            silent = [person.name for person in members if not tally.answer_of(person)]
+            shown = (formatting.summary if poll.takes_words else formatting.card)(call.turn, tally)
+            call.cite(shown.derived_from)
+            found.append(
+                {
+                    "poll": plain(shown.text),
+                    "not_answered": None if poll.is_secret else silent[:_MOST_NAMES],
+                    "count_not_answered": len(silent),
+                }
+            )
+        return found
 
     async def _end(self, call: ToolContext, given: EndPoll) -> ToolResult:
         async def end() -> ToolResult:

@@ -46,9 +46,10 @@ def due_words(user: UserContext, commitment: Commitment) -> str:
 def commitment_line(user: UserContext, item: Tracked[Commitment], *more: str) -> Markup:
     details = item.details
     due_key = "team.late" if details.is_late(item.owner_time(user.now)) else "team.due"
+    is_unasked = details.state == "proposed" and not details.owner  # Kith cannot ask someone whom it does not know.
     notes = [
         user.t(due_key, day=due_words(user, details)) if details.due and details.is_pending else "",
-        user.t(f"team.state_{details.state}") if details.state != "open" else "",
+        user.t(f"team.state_{details.state}") if details.state != "open" and not is_unasked else "",
         *more,
         _other_room(user, item),
     ]

@@ -115,6 +115,7 @@ class ScheduleReport(ToolInput):
     when: str = Field("", description='To start one. A repeat in English: "every Monday at 9:00"')
     owner: str = Field("", description="For one person's tasks only")
     project: str = Field("", description="For one room's or project's tasks only")
+    privately: bool = Field(False, description='For "send me", said in a room. Otherwise it is posted there')
 
 
 @dataclass
@@ -294,23 +295,24 @@ class TeamTools:
         return call.show(formatting.week(call.turn, await self.weekly.week(call.turn, rooms), warning))
 
     async def _schedule_report(self, call: ToolContext, given: ScheduleReport) -> ToolResult:
-        turn, is_weekly, stops = call.turn, given.report == "weekly_summary", given.action == "stop"
+        is_weekly, stops = given.report == "weekly_summary", given.action == "stop"
+        turn, show = (call.turn.in_private_chat(), call.show_privately) if given.privately else (call.turn, call.show)
         if given.action == "list":
-            return call.show(report_formatting.scheduled(turn, await self.schedules.of_place(turn)))
+            return show(report_formatting.scheduled(turn, await self.schedules.of_place(turn)))
         schedule = None if stops else _repeat(turn, given.when, USUAL_WEEKLY_TIME if is_weekly else None)
         try:
             base = CommitmentFilter(late=given.report == "late")
             filters = [base] if is_weekly else await self.reports.filters(turn, base, given.owner, given.project)
         except UnknownName as unknown:
-            return call.show(report_formatting.unknown_name(turn, unknown))
+            return show(report_formatting.unknown_name(turn, unknown))
         requests = [ReportRequest(filter=each, schedule=schedule, stops=stops) for each in filters]
         if len(requests) > 1:
-            return call.show(report_formatting.which_owner(turn, requests))
+            return show(report_formatting.which_owner(turn, requests))
 
         async def change() -> ToolResult:
             handlers = self.report_handlers
             reply = handlers.set_weekly(turn, schedule) if is_weekly else handlers.set_report(turn, requests[0])
-            return call.show(await reply)
+            return show(await reply)
 
         return await call.commit(change)
 

@@ -8,7 +8,9 @@ from tests.stand_ins.model import call
 
 def passed_on(report):
     return {
-        each["user"]: each["text"].split("“")[1].split("”")[0] for each in report["sent"] if each["user"] != "Sarah"
+        each["user"]: each["text"].partition("“")[2].partition("”")[0]
+        for each in report["sent"]
+        if each["user"] != "Sarah"
     }
 
 

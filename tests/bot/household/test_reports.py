@@ -129,7 +129,8 @@ async def test_the_model_gets_the_same_filters_as_data(talk, model):
     assert [item["task"] for item in json.loads(result)["items"]] == ["price Atlas"]
 
     model.structured["check_request"] = {"asked_for": True}
-    await use_tool(talk, model, "schedule_late_report", action="start", when="every Monday at 9", more=False)
+    wish = {"action": "start", "when": "every Monday at 9", "privately": True, "more": False}
+    assert (await use_tool(talk, model, "schedule_late_report", "general", **wish))[0].places == [("ana", None)]
     await talk(at="2027-03-15T08:59:00Z")
     calls = len(model.requests)
     assert "Zephyr" in (await talk(at=MONDAY)).text and len(model.requests) == calls

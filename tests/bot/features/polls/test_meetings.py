@@ -90,6 +90,9 @@ async def test_a_choice_of_given_days_becomes_a_whole_day_event(team_with_model,
     for typed in ("planning on Friday with Bo", "20 March, someday: Oma", ""):
         assert "Say when and what" in (await team(f"/meet {typed}", room="team")).text
     assert (await team("/meet sat 20 march, sat 27 march: Oma", room="team")).buttons == ["Sat 20 Mar", "Sat 27 Mar"]
-    await team(user="bo", room="team", press=1)
+    await team(user="bo", room="team", press=0)
+    assert "Sat 20 Mar; Sat 27 Mar" in (await team("/vote 20 mar, 27 mar", "bo")).text
+    model.chat = [call("vote_or_answer_standup", take_back=["20 Mar"], more=False)]
+    assert "Sat 20 Mar: 0" in (await team("the 20th is out", "bo", room="team")).text
     await team("/meet close", room="team")
     assert (await team("/agenda 27 March", room="team")).text.endswith("Oma")

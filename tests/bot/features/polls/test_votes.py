@@ -6,6 +6,7 @@ from bot.features.polls.parsing import read_poll
 from bot.features.transfer.exporter import Exporter
 from tests.bot.features.polls.conftest import team_of, to
 from tests.stand_ins.model import call
+from tests.talking import use_tool
 
 
 async def vote(talk, **choices):
@@ -128,9 +129,13 @@ async def test_a_poll_in_private_stays_among_those_who_were_asked(team):
     assert "Gift" not in (await team("/poll", "çy", room="team")).text + (await team("/poll", "çy")).text
     ended = await team.wait(hours=2)
     assert set(ended.places) == {("ana", None), ("bo", None)} and "The result" in to(ended, "bo")
-    assert "Gift" not in (await team("/decisions", room="team")).text
-    await team.press("Make it the room's decision")
-    assert "Gift for çy: book" in (await team("/decisions", room="team")).text
+    assert not any(each["buttons"] for each in ended["sent"])
+    await team("/poll Holiday: sea, hills; who everyone")
+    await team.press("sea", "bo")
+    await team("/poll close")
+    await team.press("Make it the decision of team")
+    decisions = (await team("/decisions", room="team")).text
+    assert "Holiday: sea" in decisions and "Gift" not in decisions
 
 
 async def test_only_those_who_are_named_vote_and_linked_accounts_count_once(team):
@@ -221,8 +226,9 @@ async def test_a_cancelled_question_and_a_banned_makers_poll_take_no_answers(tea
 async def test_a_vote_can_be_typed_also_in_private_by_a_member(team):
     await team.room("leads", "ana", "bo")
     await team("/poll Ort: Köln, Wien", room="leads")
-    assert "Köln: 1 (bo)" in (await team("/vote köln", "bo", room="leads")).text
-    assert "No open poll has the option" in (await team("/vote Wien", "çy")).text
+    assert "Köln: 1 (bo)" in (await team("/vote koln", "bo", room="leads")).text
+    assert "No poll is open" in (await team("/vote Wien", "çy")).text
+    assert (await team("/vote Graz", "bo")).buttons == ["Köln", "Wien"]
     assert "Wien: 1 (bo)" in to(await team("/vote wien", "bo"), room="leads")
     assert "ana (leads) asks: Ort" in (await team("/poll", "bo")).text
     await team.room("leads", "ana")
@@ -234,14 +240,17 @@ async def test_a_vote_can_be_typed_also_in_private_by_a_member(team):
 async def test_with_a_model_votes_and_answers_can_be_in_ones_own_words(team_with_model, model):
     team = team_with_model
     await team("/poll Lunch: pizza, sushi", room="team")
-    model.chat = [call("vote_or_answer_standup", option="pizza", more=False)]
+    model.chat = [call("vote_or_answer_standup", choose=["pizza"], more=False)]
     model.structured["check_request"] = {"asked_for": True}
     assert "pizza: 1 (bo)" in (await team("pizza for me", "bo", room="team")).text
     assert "ana asks: **Lunch**" in model.asked()[-1].text
+
+    _, read = await use_tool(team, model, "read_polls", "team")
+    assert "pizza: 1 (bo)" in read and '"not_answered": ["ana", "çy"]' in read
 
     await team("/ask everyone what do you want for xmas?")
     model.structured["standup"] = lambda request: {"is_answer": "socks" in request.last}
     assert not to(await team("I feel ill", "çy"), "ana")
     assert not to(await team("socks", "bo"), "ana")
-    assert "From bo: “socks”" in to(await team.press("Send to ana", "bo"), "ana")
+    assert "From bo: “socks”" in to(await team("yes", "bo"), "ana")
     assert "bo: socks\n\nNo answer: çy" in to(await team.wait(days=1), "ana")
