@@ -19,7 +19,7 @@ from memory.search.closest import CloseMatch
 
 # Below this, no model is asked. `benchmarks/unasked_answers.py --thresholds` measures what it saves and loses.
 # It is the same for every message, since half of all requests for help do not look like questions.
-_CLOSE = 0.45
+_CLOSE = 0.4
 MOST_SOURCES = 5
 _PASSAGES_AROUND = 1
 _SEARCHED, _MOST_LATER = 30, 3
