@@ -110,30 +110,34 @@ def read_meeting(turn: Turn, arguments: str) -> MeetingWish:
     text, labels = _with_labels(_MEETING_LABEL, arguments)
     if "for" not in labels and (length := _LENGTH.search(text)):
         text, labels["for"] = text.replace(length[0], "", 1).strip(), length[1]
-    (when, title), words = around_colon(text), text.split()[:_MOST_CUTS]
-    splits = [(words[:cut], words[cut:]) for cut in range(len(words), 0, -1)]
-    splits += [(words[cut:], words[:cut]) for cut in range(1, len(words))]
-    readings = [(when, title)] if title else [(" ".join(days), " ".join(rest)) for days, rest in splits]
-    periods = ((read_period(days, turn.now, region=turn.person.region), rest) for days, rest in readings)
-    period, named = next(((period, rest) for period, rest in periods if period), (None, text))
-    times = [parse_time_only(each, turn.now, turn.person.region) for each in _options(when)] if title else []
-    is_a_choice = bool(times) and all(parts and parts.has(*DATE) for parts in times)
-    choices = [
-        at.first for each in times if each and is_a_choice and isinstance(at := resolve(each, turn.now), Schedule)
-    ]
-    if not text or len(choices) < is_a_choice * len(times) or (title and not (period or choices)):
+    (when, title), minutes = around_colon(text), _minutes(turn, labels["for"]) if "for" in labels else 60
+    choices, all_day = _choices(turn, when) if title else ([], False)
+    period, title = (read_period(when, turn.now, region=turn.person.region), title) if title else _split(turn, text)
+    if not text or (when != text and not (period or choices)):
         raise PollRefused("meet_how")
-    if not title and time_words(named, turn.now):  # Part of the time has not been understood.
+    days, who, until = period or (turn.now, turn.now + _WEEK), labels.get("who", ""), labels.get("until", "")
+    return MeetingWish(title or str(turn.t("polls.meeting")), who, days, minutes, until, None, None, choices, all_day)
+
+
+def _choices(turn: Turn, words: str) -> tuple[list[datetime], bool]:
+    """Reads a list of days or times, and says whether they are whole days. Any other words give none."""
+    times = [parse_time_only(each, turn.now, turn.person.region) for each in _options(words)]
+    dated = [parts for parts in times if parts and parts.has(*DATE)]
+    starts = [at.first for parts in dated if isinstance(at := resolve(parts, turn.now), Schedule)]
+    is_a_list = bool(starts) and len(starts) == len(times)
+    return (starts, not any(parts.has(*TIME) for parts in dated)) if is_a_list else ([], False)
+
+
+def _split(turn: Turn, text: str) -> tuple[Span | None, str]:
+    """Returns the days that the text starts or ends with, if any, and the rest of it."""
+    words = text.split()
+    cuts = range(min(len(words), _MOST_CUTS), 0, -1)
+    readings = [*((words[:cut], words[cut:]) for cut in cuts), *((words[-cut:], words[:-cut]) for cut in cuts)]
+    periods = ((read_period(" ".join(days), turn.now, region=turn.person.region), rest) for days, rest in readings)
+    period, rest = next(((period, rest) for period, rest in periods if period), (None, words))
+    if time_words(title := " ".join(rest), turn.now):  # Part of the time has not been understood.
         raise PollRefused("meet_how")
-    return MeetingWish(
-        title or named or str(turn.t("polls.meeting")),
-        labels.get("who", ""),
-        period or (turn.now, turn.now + _WEEK),
-        _minutes(turn, labels["for"]) if "for" in labels else 60,
-        labels.get("until", ""),
-        choices=choices,
-        all_day=is_a_choice and not any(parts and parts.has(*TIME) for parts in times),
-    )
+    return period, title
 
 
 def _minutes(turn: Turn, words: str) -> int:

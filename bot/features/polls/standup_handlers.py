@@ -97,12 +97,8 @@ class StandupHandlers:
         if turn.room and (standup := await self.service.standups.of_room(turn.room.id)):
             maker, members = await self.service.people.get(standup.person), await self._members(turn.room)
             text = formatting.standup_set(turn, standup.schedule, standup.question, members)
-            say(
-                turn,
-                turn.t("polls.standup_paused")
-                if maker and is_shut_out(maker, turn.room)
-                else Reply(text, [standup.id]),
-            )
+            is_paused = maker and is_shut_out(maker, turn.room)
+            say(turn, turn.t("polls.standup_paused") if is_paused else Reply(text, [standup.id]))
         elif turn.room or not await self.delivery.ask_again(turn):
             say(turn, paragraphs(turn.t("polls.no_standup") if turn.room else None, turn.t("polls.standup_how")))
 

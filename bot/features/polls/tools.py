@@ -145,11 +145,10 @@ class PollTools:
         call.require_approval_unless_said(text)
 
         async def answer() -> ToolResult:
-            await (
-                self.voting.cast(turn, vote)
-                if vote
-                else answering.add_to_standup(turn, running, text, call.derived_from)
-            )
+            if vote:
+                await self.voting.cast(turn, vote)
+            else:
+                await answering.add_to_standup(turn, running, text, call.derived_from)
             return ToolResult("Kith has told them the outcome.", shown_to_person=True)
 
         return await call.commit(answer)
