@@ -140,7 +140,9 @@ async def test_one_person_cannot_flood_the_room_even_with_messages_that_pile_up(
     for number, (user, text) in enumerate(lines):
         line = ScriptLine(user=user, room="club", text=text, addressed=False)
         await talk.kith.inbox.store(talk.session.event_of(line, -number))
-    assert sorted((await talk.wait(seconds=1)).places) == [("bo", "club")] * 5 + [("cy", "club")]
+    # A job that meets a write conflict is put off for a second or more.
+    places = [place for _ in range(3) for place in (await talk.wait(seconds=5)).places]
+    assert sorted(places) == [("bo", "club")] * 5 + [("cy", "club")]
     for number in range(8):
         await club(user="bo", delete=str(-number))
     assert not (await club.hears("How do I reset my password, please?")).text
