@@ -116,7 +116,8 @@ def read_meeting(turn: Turn, arguments: str) -> MeetingWish:
     if not text or (when != text and not (period or choices)):
         raise PollRefused("meet_how")
     days, who, until = period or (turn.now, turn.now + _WEEK), labels.get("who", ""), labels.get("until", "")
-    return MeetingWish(title or str(turn.t("polls.meeting")), who, days, minutes, until, None, None, choices, all_day)
+    title = title or str(turn.t("polls.meeting"))
+    return MeetingWish(title, who, days, minutes, until, choices=choices, all_day=all_day)
 
 
 def _choices(turn: Turn, words: str) -> tuple[list[datetime], bool]:
