@@ -1,6 +1,6 @@
 """A question that waits for its answer."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from pydantic import BaseModel
 
@@ -8,8 +8,6 @@ from adapters.events import Button
 from bot.core.payloads import StoredPayload
 from bot.infra.jobs.job import opaque
 from bot.infra.owned import Owned
-
-BUTTONS_WORK_FOR = timedelta(days=60)
 
 
 class StoredChoice(StoredPayload):

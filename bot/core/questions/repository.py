@@ -2,8 +2,9 @@
 
 from bot.core.identity.models import OpenQuestion, Person
 from bot.core.identity.repository import PersonRepository
-from bot.core.questions.models import BUTTONS_WORK_FOR, PendingQuestion
+from bot.core.questions.models import PendingQuestion
 from bot.core.replies import ANSWER_IN_WORDS_WITHIN
+from bot.infra.jobs.outbox import BUTTONS_WORK_FOR
 from bot.infra.repository import PURGE, OwnedRepository, owned_collection
 from memory.storage.store import Store
 

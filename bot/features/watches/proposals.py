@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from bot.core import Scheduler, Turn, say
-from bot.core.questions.models import BUTTONS_WORK_FOR
 from bot.core.services.facts import FactAnnouncer
 from bot.core.turn_log import log_source
 from bot.features.watches import formatting
 from bot.features.watches.models import KeepFact, ProposalExpired, UpdateFact
+from bot.infra.jobs.outbox import BUTTONS_WORK_FOR
 from memory import Fact, NotFound
 from memory.documents import Saved
 from memory.memory import Memory

@@ -34,7 +34,7 @@ from bot.infra.owned import Sourced, fingerprint, new_id
 
 _RETRY_FOR = timedelta(days=3)
 _REACTIONS_WITHIN = timedelta(days=30)
-_REWRITTEN_WITHIN = timedelta(days=60)  # A message with buttons may be edited for as long as they work.
+BUTTONS_WORK_FOR = timedelta(days=60)  # A message with buttons may also be edited for this long.
 _SPLIT_IN_A_THREAD = 8000
 _MOST_DOUBTS = 3  # A send that may have arrived is repeated, but not so often that it floods the chat.
 
@@ -165,7 +165,7 @@ class Outbox:
             else:
                 await attempt.save_progress(record, parts_sent=index + 1)
         if message.buttons and outgoing.rewrites == message.key:
-            await self._queue.keep_result(_lane(message.to), message.key, _REWRITTEN_WITHIN)
+            await self._queue.keep_result(_lane(message.to), message.key, BUTTONS_WORK_FOR)
 
     def _recorder(self, channel: Channel, outgoing: OutboxMessage, message_id: str) -> RecordResult | None:
         """Returns the write that notes where a sent message is, or None if no erasure or reaction could need that."""
