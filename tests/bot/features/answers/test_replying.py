@@ -133,16 +133,15 @@ async def test_the_room_goes_on_during_the_call_and_a_person_who_answers_comes_f
 
 async def test_one_person_cannot_flood_the_room_even_with_messages_that_pile_up(club, model):
     talk = club.talk
-    await club.saves()
+    # They speak before there is an FAQ, since a scripted reply to a greeting would count towards the limit.
     await club.hears("Hi")
     await club.hears("Hi", "cy")
+    await club.saves()
     lines = [("bo", f"{PASSWORD} Attempt {number}") for number in range(8)] + [("cy", "Nice"), ("cy", PASSWORD)]
     for number, (user, text) in enumerate(lines):
         line = ScriptLine(user=user, room="club", text=text, addressed=False)
         await talk.kith.inbox.store(talk.session.event_of(line, -number))
-    # A job that meets a write conflict is put off for a second or more.
-    places = [place for _ in range(3) for place in (await talk.wait(seconds=5)).places]
-    assert sorted(places) == [("bo", "club")] * 5 + [("cy", "club")]
+    assert sorted((await talk.wait(seconds=1)).places) == [("bo", "club")] * 5 + [("cy", "club")]
     for number in range(8):
         await club(user="bo", delete=str(-number))
     assert not (await club.hears("How do I reset my password, please?")).text
