@@ -51,9 +51,7 @@ class AnswerService:
     async def listed(self, turn: Turn, room: Room) -> list[Exchange]:
         """What a former admin has accepted is listed as proposed, since it is no source any more."""
         answers = await self.answers.in_states([room.id], "accepted", "proposed")
-        admins = {
-            id for id in {id for each in answers for id in each.accepted_by} if await self.sources.is_admin(id, room)
-        }
+        admins = await self.sources.admins_among({id for each in answers for id in each.accepted_by}, room)
         for answer in (each for each in answers if admins.isdisjoint(each.accepted_by)):
             answer.state = "proposed"
         return await self.sources.exchanges(turn.scope, answers)

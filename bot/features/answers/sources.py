@@ -50,14 +50,17 @@ class SourceFinder:
         documents = [saved for saved in await self.memory.documents.list(visible.scope) if saved.digest]
         answers = await self.answers.in_states([each.id for each in visible.rooms], "accepted")
         ids = {id for saved in documents for id in _authors(saved)} | {id for one in answers for id in one.accepted_by}
-        admins = {id for id in ids if await self.is_admin(id, room)}
+        admins = await self.admins_among(ids, room)
         return ApprovedSources(
             visible,
             {saved.id: saved for saved in documents if _authors(saved) <= admins},
             [answer for answer in answers if admins.intersection(answer.accepted_by)],
         )
 
-    async def is_admin(self, id: str, room: Room) -> bool:
+    async def admins_among(self, ids: set[str], room: Room) -> set[str]:
+        return {id for id in ids if await self._is_admin(id, room)}
+
+    async def _is_admin(self, id: str, room: Room) -> bool:
         person = await self.people.get(id)
         return person is not None and not person.removed and await self.membership.is_admin(person, room)
 
@@ -87,7 +90,8 @@ class SourceFinder:
         later = [item for item in found if item.kind in ("fact", "message") and item.at > since and item.relevant]
         used = {question.id, *(id for answer in approved.answers for id in answer.all_entries)}
         later = [item for item in later if item.status == "current" and item.id not in used]
-        return [item for item in later if item.person and await self.is_admin(item.person, turn.room)][:_MOST_LATER]
+        admins = await self.admins_among({item.person for item in later if item.person}, turn.room)
+        return [item for item in later if item.person in admins][:_MOST_LATER]
 
     async def link(self, approved: ApprovedSources, source: AnswerSource) -> str | None:
         if source.address or source.message is None:
