@@ -48,6 +48,14 @@ class MenuEntry:
     descriptions: dict[str, str]  # The keys are the languages "en" and "zh".
 
 
+@dataclass(frozen=True)
+class MissingRight:
+    """Something that the platform does not let Kith do in a room. Both texts are whole sentences, for the owner."""
+
+    effect: str  # This says what does not work.
+    fix: str  # This names the switch to change, in the platform's own words.
+
+
 class Misconfigured(Exception):
     """A setting is wrong, such as a token, so trying again cannot help. The message names the fix."""
 
@@ -128,6 +136,17 @@ class ListsReaders(Protocol):
 
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         """Whether the account is a full member of the room's workspace now. A guest is not."""
+
+
+@runtime_checkable
+class ChecksRights(Protocol):
+    """A channel whose platform can withhold rights from Kith, room by room."""
+
+    async def missing_rights(self, room: Place) -> list[MissingRight]:
+        """Asks the platform, and changes nothing. It needs `open` but not `listen`, and may run beside `kith serve`.
+
+        That Kith is no longer in the room is a missing right. Raises a `DeliveryError` if the platform cannot say.
+        """
 
 
 @runtime_checkable
