@@ -11,7 +11,9 @@ from adapters.common.markdown import literal
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
-_COMMAND = re.compile(r"(?<![A-Za-z0-9/.:}])/(?!kith)(?=[a-z]{3}|\{name)")
+_COMMAND = re.compile(r"(?<![A-Za-z0-9/.:}])/(?!kith)(?=[a-z]{3}|\{)")
+# Slack keeps the other commands for itself, and Matrix's clients keep them all.
+_COMMAND_PREFIXES = {"slack": "/kith ", "matrix": "!"}
 _LONGEST_ECHO = 2000
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _KANA = re.compile(r"[\u3040-\u30ff]")
@@ -25,13 +27,17 @@ class Markup(str):
 class Translator:
     def __init__(self, language: Language, platform: str = "") -> None:
         self.language = language
-        self.slash = "/kith " if platform == "slack" else "/"  # Slack keeps the other commands for itself
+        self.command_prefix = _COMMAND_PREFIXES.get(platform, "/")
 
     def __call__(self, key: str, /, **values: object) -> Markup:
         """Returns the wording under `table.name`, with the values filled in."""
         topic, _, name = key.partition(".")
-        template = _COMMAND.sub(self.slash, wording()[topic][name][self.language])
+        template = self.with_command_prefix(wording()[topic][name][self.language])
         return Markup(template.format_map({blank: escaped(value) for blank, value in values.items()}))
+
+    def with_command_prefix(self, own_text: str) -> str:
+        """Writes each /command as it is typed on the platform. It is for Kith's own text, and never for a person's."""
+        return _COMMAND.sub(self.command_prefix, own_text)
 
 
 def escaped(value: object) -> Markup:

@@ -34,6 +34,6 @@ class HelpHandlers:
         return reply.text
 
     def _text(self, t: Translator) -> Markup:
-        lines = [t("help.line", command=t.slash + name, does=t(f"commands.{name}")) for name in self.service.names()]
+        lines = [t("help.line", command=name, does=t(f"commands.{name}")) for name in self.service.names()]
         limits = None if self.models.can.use_tools else t(f"help.tier_{self.models.tier}")
         return paragraphs(t("help.intro"), bullets(lines), limits)
