@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager, suppress
+from urllib.parse import unquote
 
 import httpx
 import nio
@@ -21,6 +22,7 @@ from bot.infra.embedded.shared import free_port
 from tests.stand_ins.platform import Chat, File, Person, Platform, Said, Sent
 
 UNLIMITED = {"per_second": 1000, "burst_count": 1000}
+PASSWORD = " pässword 密码 "
 
 
 @contextmanager
@@ -43,6 +45,8 @@ def running_synapse(folder):
         "signing_key": "ed25519 a_test " + "A" * 43,
         "media_store_path": str(folder / "media"),
         **dict.fromkeys(("rc_message", "rc_registration", "rc_room_creation"), UNLIMITED),
+        "rc_login": {"address": UNLIMITED, "account": UNLIMITED},
+        "refreshable_access_token_lifetime": 1,
         "rc_joins": {"local": UNLIMITED},
         "rc_invites": dict.fromkeys(("per_room", "per_user", "per_issuer"), UNLIMITED),
     }
@@ -80,6 +84,8 @@ class Homeserver(Platform):
         self._http = httpx.Client(base_url=f"{url}/_matrix/client/v3/", trust_env=False, timeout=30)
         self._logins, self._clients, self._syncing, self._seen = {}, {}, {}, set()
         self._reactions = {}
+        # A request of the adapter's whose path has the key gets this status and body, or with None no answer.
+        self.answers = {}
         self.kith = self._register("Kith")
 
     async def __aenter__(self):
@@ -95,12 +101,22 @@ class Homeserver(Platform):
         self._relay.close()
 
     async def _pass_on(self, reader, writer):
-        """The adapter reaches Synapse through this, so that a test can cut it off."""
+        """The adapter reaches Synapse through this, so that a test can cut it off or answer in its place."""
 
         async def copy(source, sink):
             with closing(sink), suppress(ConnectionError):
                 while (data := await source.read(1 << 16)) and not self.is_down:
-                    sink.write(data)
+                    line = unquote(data.partition(b"\r\n")[0].decode(errors="replace")) if source is reader else ""
+                    if (part := next((part for part in self.answers if part in line), None)) is None:
+                        sink.write(data)
+                        continue
+                    self.calls[part] += 1
+                    if self.answers[part]:
+                        status, body = self.answers[part]
+                        writer.write(f"HTTP/1.1 {status} -\r\nConnection: close\r\n\r\n{json.dumps(body)}".encode())
+                    else:
+                        await source.read()
+                    break
 
         answers, requests = await asyncio.open_connection("127.0.0.1", httpx.URL(self.root).port)
         with suppress(asyncio.CancelledError):  # asyncio logs a cancelled handler as a failure
@@ -110,54 +126,62 @@ class Homeserver(Platform):
     def environment(self):
         return {"MATRIX_HOMESERVER": self.root, "MATRIX_ACCESS_TOKEN": self._logins[self.kith]["access_token"]}
 
-    def channel(self, token=None):
-        relay = f"http://127.0.0.1:{self._relay.sockets[0].getsockname()[1]}"
-        return MatrixChannel(relay, token or self.environment["MATRIX_ACCESS_TOKEN"], self._folder / "matrix")
+    @property
+    def relay(self):
+        return f"http://127.0.0.1:{self._relay.sockets[0].getsockname()[1]}"
+
+    def channel(self, token=None, bridge_bots=()):
+        token = token or self.environment["MATRIX_ACCESS_TOKEN"]
+        return MatrixChannel(self.relay, token, self._folder / "matrix", bridge_bots)
+
+    def sign_in(self, user, **options):
+        body = {"type": "m.login.password", "identifier": {"type": "m.id.user", "user": user}, "password": PASSWORD}
+        return self._http.post("login", json=body | options).raise_for_status().json()
 
     async def until_kith_is_in_every_room(self):
         async with asyncio.timeout(60):
             wanted = {chat.id for chat in self._chats.values()}
-            while not wanted <= set(self._as(self.kith, "GET", "joined_rooms")["joined_rooms"]):
-                await asyncio.sleep(0.1)
+            while not wanted <= set(self.request(self.kith, "GET", "joined_rooms")["joined_rooms"]):
+                await asyncio.sleep(0.03)
 
     def person(self, name, **traits):
         id = self._register(name)
         person = self._people[id] = Person(id, name, f"matrix:{id}", **traits)
-        person.chat = self._create([person], is_direct=True)
+        person.chat = self.create_room([person], is_direct=True)
         return person
 
     def room(self, admin, *others, hides_history=False, name="Family"):
         hidden = {"type": "m.room.history_visibility", "content": {"history_visibility": "joined"}}
-        return self._create([admin, *others], [hidden] * hides_history, name=name)
+        return self.create_room([admin, *others], [hidden] * hides_history, name=name)
 
     def thread(self, room):
         event = f"rooms/{room.id}/send/m.room.message/{secrets.token_hex(4)}"
-        root = self._as(room.members[0].id, "PUT", event, {"msgtype": "m.notice", "body": ""})["event_id"]
+        root = self.request(room.members[0].id, "PUT", event, {"msgtype": "m.notice", "body": ""})["event_id"]
         return self._add(Chat(room.id, room.members, thread=root, parent=room))
 
     async def join(self, person, room):
         await self.let_in_unnoticed(person, room)
-        self._as(person.id, "POST", f"rooms/{room.id}/join", {})
+        self.request(person.id, "POST", f"rooms/{room.id}/join", {})
 
     async def leave(self, person, room):
-        self._as(person.id, "POST", f"rooms/{room.id}/leave", {})
+        self.request(person.id, "POST", f"rooms/{room.id}/leave", {})
 
     async def promote(self, person, room):
-        levels = self._as(room.members[0].id, "GET", f"rooms/{room.id}/state/m.room.power_levels")
+        levels = self.request(room.members[0].id, "GET", f"rooms/{room.id}/state/m.room.power_levels")
         self.set_state(room, "m.room.power_levels", levels | {"users": levels["users"] | {person.id: 50}})
 
     async def let_in_unnoticed(self, person, room):
         """They are invited, and can read all that is said meanwhile as soon as they accept."""
-        self._as(room.members[0].id, "POST", f"rooms/{room.id}/invite", {"user_id": person.id})
+        self.request(room.members[0].id, "POST", f"rooms/{room.id}/invite", {"user_id": person.id})
 
     async def make_public(self, room):
         self.set_state(room, "m.room.join_rules", {"join_rule": "public"})
 
     async def remove_kith(self, room):
-        self._as(room.members[0].id, "POST", f"rooms/{room.id}/kick", {"user_id": self.kith})
+        self.request(room.members[0].id, "POST", f"rooms/{room.id}/kick", {"user_id": self.kith})
 
     def set_state(self, room, kind, content):
-        self._as(room.members[0].id, "PUT", f"rooms/{room.id}/state/{kind}", content)
+        self.request(room.members[0].id, "PUT", f"rooms/{room.id}/state/{kind}", content)
 
     async def say(self, person, text, chat=None, *, mention=True, file=None, reply_to=None, **more):
         chat = chat or person.chat
@@ -179,7 +203,7 @@ class Homeserver(Platform):
         relation = {"rel_type": "m.thread", "event_id": chat.thread} if chat.thread else {}
         relation |= {"m.in_reply_to": {"event_id": reply_to.id}} if reply_to else {}
         content |= {"m.relates_to": relation} if relation else {}
-        return Said(await self._send(person, chat, content | more), person, chat, text)
+        return Said(await self.send_event(person, chat, content | more), person, chat, text)
 
     async def command(self, person, name, arguments="", chat=None):
         return await self.say(person, f"!{name} {arguments}".strip(), chat, mention=False)
@@ -187,7 +211,7 @@ class Homeserver(Platform):
     async def edit(self, said, text):
         relation = {"rel_type": "m.replace", "event_id": said.id}
         new = {"msgtype": "m.notice" if said.person.is_bot else "m.text", "body": text}
-        await self._send(
+        await self.send_event(
             said.person, said.chat, new | {"body": f"* {text}", "m.new_content": new, "m.relates_to": relation}
         )
 
@@ -201,34 +225,34 @@ class Homeserver(Platform):
         if remove:
             return await self.delete(Said(self._reactions.pop((person, sent.id, key)), person, sent.chat, key))
         relation = {"rel_type": "m.annotation", "event_id": sent.id, "key": key}
-        self._reactions[person, sent.id, key] = await self._send(
+        self._reactions[person, sent.id, key] = await self.send_event(
             person, sent.chat, {"m.relates_to": relation}, "m.reaction"
         )
 
     def _register(self, name):
         handle = name.lower().encode("ascii", "ignore").decode() + secrets.token_hex(3)
-        body = {"username": handle, "password": "x", "auth": {"type": "m.login.dummy"}}
+        body = {"username": handle, "password": PASSWORD, "auth": {"type": "m.login.dummy"}}
         login = self._http.post("register", json=body).raise_for_status().json()
         self._logins[id := login["user_id"]] = login
-        self._as(id, "PUT", f"profile/{id}/displayname", {"displayname": name})
+        self.request(id, "PUT", f"profile/{id}/displayname", {"displayname": name})
         return id
 
-    def _as(self, user, method, path, body=None):
+    def request(self, user, method, path, body=None):
         headers = {"Authorization": f"Bearer {self._logins[user]['access_token']}"}
         return self._http.request(method, path, json=body, headers=headers).raise_for_status().json()
 
-    def _create(self, people, state=(), **options):
+    def create_room(self, people, state=(), **options):
         state = [*state, nio.EnableEncryptionBuilder().as_dict()] if self._encrypted else state
         body = {"invite": [self.kith, *(one.id for one in people[1:])], "initial_state": state, **options}
-        id = self._as(people[0].id, "POST", "createRoom", body)["room_id"]
+        id = self.request(people[0].id, "POST", "createRoom", body)["room_id"]
         for person in people[1:]:
-            self._as(person.id, "POST", f"rooms/{id}/join", {})
+            self.request(person.id, "POST", f"rooms/{id}/join", {})
         return self._add(Chat(id, people, private=options.get("is_direct", False)))
 
     def _add(self, chat):
         return self._chats.setdefault((chat.id, chat.thread), chat)
 
-    async def _send(self, person, chat, content, kind="m.room.message"):
+    async def send_event(self, person, chat, content, kind="m.room.message"):
         client = await self._client(person)
         async with asyncio.timeout(20):
             while chat.id not in client.rooms:
@@ -251,7 +275,7 @@ class Homeserver(Platform):
 
             client.add_event_callback(on_event, nio.Event)
             client.add_event_callback(
-                lambda room, _: self._as(person.id, "POST", f"rooms/{room.room_id}/join", {}), nio.InviteMemberEvent
+                lambda room, _: self.request(person.id, "POST", f"rooms/{room.room_id}/join", {}), nio.InviteMemberEvent
             )
             self._syncing[person.id] = asyncio.create_task(_keep_syncing(client))
         return self._clients[person.id]

@@ -6,7 +6,7 @@ import io
 import json
 import mimetypes
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import quote
@@ -14,15 +14,18 @@ from urllib.parse import quote
 import nio
 from nio.crypto.attachments import decrypt_attachment, encrypt_attachment
 
-from adapters.channel import CLOSED_ROOM, Inbox, Membership, MenuEntry, Misconfigured, Readers
-from adapters.common.http import best_effort, check_size, fetch, signing_in
+from adapters.channel import CLOSED_ROOM, Inbox, Membership, MenuEntry, Misconfigured, MissingRight, Readers
+from adapters.common.http import best_effort, check_size, fetch, signing_in, task_group
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, Outgoing, Place, Refused, TryLater, Upload
 from adapters.matrix.api import PLATFORM, MatrixPayload, RoomClosed, call, new_client
+from adapters.matrix.cross_signing import CrossSigning
+from adapters.matrix.encryption import MatrixDevice
 from adapters.matrix.listener import MatrixListener
 from adapters.matrix.readers import readers_in
 from adapters.matrix.rendering import TEXT_LIMIT, in_thread, measure, message_content, upload_content
+from adapters.matrix.rights import missing_in, not_joined
 from adapters.matrix.rooms import MatrixRooms, RoomState
 
 _TYPING_MILLISECONDS = 6000
@@ -32,9 +35,10 @@ class MatrixChannel:
     platform = PLATFORM
     deletable_for: timedelta | None = None
 
-    def __init__(self, homeserver: str, token: str, keys: Path) -> None:
+    def __init__(self, homeserver: str, token: str, keys: Path, bridge_bots: Collection[str] = ()) -> None:
         """`keys` is a folder that must outlive a restart, and that one process uses at a time."""
         self._homeserver, self._token, self._keys = homeserver.rstrip("/"), token.strip(), keys
+        self._bridge_bots = bridge_bots
         self._listener: MatrixListener | None = None
         self._typing = Recent[bool](seconds=_TYPING_MILLISECONDS / 1000)
 
@@ -42,19 +46,24 @@ class MatrixChannel:
     def is_listening(self) -> bool:
         return bool(self._listener and self._listener.is_current.is_set())
 
+    @property
+    def cross_signing(self) -> CrossSigning:
+        """It needs `open` but not `listen`."""
+        return CrossSigning(self._client, self._keys)
+
     async def open(self) -> str:
         self._client = new_client(self._homeserver, self._token)
         try:
             with signing_in():
                 me = await call(self._client.whoami(), checking_token=True)
             if not me.device_id:
-                raise Misconfigured("MATRIX_ACCESS_TOKEN has no device. Get one by signing in; see docs/matrix.md.")
+                raise Misconfigured("MATRIX_ACCESS_TOKEN has no device. Run `kith setup` to sign in.")
         except BaseException:
             await self.close()
             raise
         self._client.user_id, self._client.device_id = me.user_id, me.device_id
         self._server_name = me.user_id.partition(":")[2]
-        self._rooms = MatrixRooms(self._client)
+        self._rooms = MatrixRooms(self._client, self._bridge_bots)
         return str(me.user_id)
 
     async def close(self) -> None:
@@ -63,12 +72,12 @@ class MatrixChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         """Stores events until it is cancelled. Matrix has no menu of commands, so `menu` is not used."""
-        await asyncio.to_thread(self._keys.mkdir, mode=0o700, parents=True, exist_ok=True)
         client = new_client(self._homeserver, self._token, self._keys)
+        client.user_id, client.device_id = self._client.user_id, self._client.device_id
         try:
-            client.restore_login(self._client.user_id, self._client.device_id, self._token)
-            self._listener = MatrixListener(client, self._rooms, inbox)
-            await self._listener.run()
+            async with task_group() as tasks:
+                self._listener = MatrixListener(client, MatrixDevice(client, self._keys), self._rooms, inbox, tasks)
+                await self._listener.run()
         finally:
             self._listener = None
             await client.close()
@@ -78,19 +87,22 @@ class MatrixChannel:
 
     async def send(self, part: Outgoing) -> str:
         room = await self._destination(part)
-        client = await self._encrypting_client(room) if room.is_encrypted else self._client
+        device = self._device() if room.is_encrypted else None
+        if device:
+            device.check_members(room)
         content = await self._upload(part.upload, room) if part.upload else message_content(part)
         if isinstance(part.to, Place) and part.to.thread:
             content = in_thread(content, part.to.thread)
-        # The homeserver drops a repeat of the same transaction. People seldom verify a bot, so all devices get keys.
+        # The homeserver drops a repeat of the same transaction.
         transaction = hashlib.sha256(f"{part.key}{part.replaces}{part.text}".encode(errors="replace")).hexdigest()
-        sent = await call(
-            client.room_send(room.id, "m.room.message", content, transaction, ignore_unverified_devices=True)
-        )
+        if device:
+            sent = await device.send(room.id, content, transaction)
+        else:
+            sent = (await call(self._client.room_send(room.id, "m.room.message", content, transaction))).event_id
         if self._typing.pop(room.id):
             async with best_effort("stop typing on Matrix", 2):
                 await self._client.room_typing(room.id, False)
-        return part.replaces or str(sent.event_id)
+        return part.replaces or sent
 
     async def delete(self, to: Place | Account, message_id: str) -> None:
         room = to.chat if isinstance(to, Place) else (await self._rooms.private_chat(to.id)).id
@@ -113,6 +125,12 @@ class MatrixChannel:
             return readers_in(await self._rooms.state(room.chat), self._client.user_id)
         except RoomClosed:
             return CLOSED_ROOM
+
+    async def missing_rights(self, room: Place) -> list[MissingRight]:
+        try:
+            return missing_in(await self._rooms.state(room.chat), self._client.user_id)
+        except RoomClosed:
+            return [not_joined(self._client.user_id)]
 
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         """Matrix has no workspaces. Being in a space lets nobody read its rooms."""
@@ -156,15 +174,10 @@ class MatrixChannel:
             raise Refused("that chat is no longer private")
         return await self._rooms.private_chat(part.addressee.id)
 
-    async def _encrypting_client(self, room: RoomState) -> nio.AsyncClient:
-        listener = self._listener
-        known = listener.client.rooms.get(room.id) if listener and listener.is_current.is_set() else None
-        present = {user for user in room.members if room.membership_of(user) in ("join", "invite")}
-        # Otherwise someone who has just been removed could get the key, or someone who has just joined could lack it.
-        if not (listener and known and known.encrypted and set(known.users) == present):
+    def _device(self) -> MatrixDevice:
+        if not (self._listener and self.is_listening):
             raise TryLater("only the process that listens to Matrix can encrypt, once it has caught up", 0.5)
-        await listener.exchange_keys()
-        return listener.client
+        return self._listener.device
 
     async def _upload(self, upload: Upload, room: RoomState) -> MatrixPayload:
         media_type = (

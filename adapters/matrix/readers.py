@@ -4,8 +4,9 @@ from datetime import datetime
 
 from adapters.channel import CLOSED_ROOM, Audience, Readers
 from adapters.events import ReadersChanged
-from adapters.matrix.api import MatrixPayload
-from adapters.matrix.rooms import BRIDGES, RoomState
+from adapters.matrix.api import MatrixPayload, object_at
+from adapters.matrix.private_chats import BRIDGES
+from adapters.matrix.rooms import RoomState
 
 _SETTINGS = ("m.room.power_levels", "m.room.join_rules", "m.room.history_visibility", "m.room.encryption", *BRIDGES)
 _BY_INVITATION = ("invite", "knock", "private")
@@ -35,7 +36,7 @@ def change_of_readers(room: RoomState, event: MatrixPayload, me: str, at: dateti
     change = ReadersChanged(id=event["event_id"], place=room.place(), at=at)
     if event["type"] != "m.room.member":
         return change if event["type"] in _SETTINGS else None
-    before, now = event.get("unsigned", {}).get("prev_content", {}).get("membership"), event["content"]["membership"]
+    before, now = object_at(event, "unsigned", "prev_content").get("membership"), event["content"]["membership"]
     if before == now:  # Only the name or the picture is new.
         return None
     people = () if event["state_key"] == me else (room.account(event["state_key"]),)

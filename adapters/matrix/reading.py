@@ -2,13 +2,12 @@
 
 import json
 import re
-from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
-from urllib.parse import unquote
 
 import nio
 
-from adapters.common.inbound import as_poll, kind_of, parse_command, without_own_mention
+from adapters.common.inbound import as_poll, kind_of, parse_command, skipping_unreadable
 from adapters.common.recent import Recent
 from adapters.events import (
     Attachment,
@@ -23,39 +22,56 @@ from adapters.events import (
     RepliedTo,
     RoomMoved,
 )
-from adapters.matrix.api import MatrixPayload, call
+from adapters.matrix.api import MatrixPayload, endpoint, object_at, request
+from adapters.matrix.encryption import MatrixDevice
+from adapters.matrix.mentions import MentionedText, body_of, notified_by, read_mentions
 from adapters.matrix.readers import change_of_readers
 from adapters.matrix.rendering import BUTTONS
 from adapters.matrix.rooms import RoomState
 
 _NUMBER = re.compile(r"(\d{1,2})(?:\.|\ufe0f?\u20e3)?")  # It matches a typed number or a keycap emoji.
-_REPLY_FALLBACK = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n")
-_PILL = re.compile(r'href="https://matrix\.to/#/((?:@|%40)[^"?]+)')
+_COMMAND_PREFIX = re.compile(r"\A[!！](?=[a-zA-Z]\w*(?:\s|\Z))")  # Clients keep the slash for their own commands.
 _POLLS = ("m.poll.start", "org.matrix.msc3381.poll.start")
 _LOOKED_BACK = 30  # Kith searches this many events for the message that a bare number answers.
 _MOST_MENTIONS = 10
 
 
 class MatrixReader:
-    def __init__(self, client: nio.AsyncClient) -> None:
-        self._client, self._me = client, client.user_id
+    def __init__(self, client: nio.AsyncClient, device: MatrixDevice) -> None:
+        self._client, self._device, self._me = client, device, client.user_id
         self._told_of_encryption = Recent[bool]()
 
     async def read(self, room: RoomState, event: MatrixPayload) -> Incoming | None:
+        """A malformed event is logged and skipped. If it is a message to Kith, its sender is told."""
+        is_by_another = event.get("sender") not in (room.private_with, self._me, *room.bridge_bots)
+        if room.private_with and is_by_another and "state_key" not in event and event.get("type") != "m.room.redaction":
+            # The chat's person has named the sender as a service member, and reads whatever Kith answers here.
+            room = replace(room, private_with=None)
+        with skipping_unreadable("Matrix"):
+            return await self._read(room, event)
+        with skipping_unreadable("Matrix"):
+            is_addressed = event["sender"] == room.private_with or self._me in notified_by(event["content"])
+            if event["type"] == "m.room.message" and is_addressed:
+                return _empty_message(room, event).model_copy(update={"unread": ("other",)})
+        return None
+
+    async def _read(self, room: RoomState, event: MatrixPayload) -> Incoming | None:
         kind, content, id = event["type"], event["content"], event["event_id"]
         at, sender = _time_of(event), room.account(event["sender"])
-        relation = content.get("m.relates_to") or {}
+        relation = object_at(content, "m.relates_to")
         if "state_key" in event and (change := change_of_readers(room, event, self._me, at)):
             return change
         if sender.id == self._me:
             return None
-        if _is_by_a_bot(event):
+        if kind == "m.room.message" and _is_by_a_bot(room, event):
             return await self._bot_message(room, event)
         if kind == "m.room.redaction":
             return Deletion(id=id, place=room.place(), at=at, message_id=event.get("redacts") or content["redacts"])
-        if kind == "m.room.tombstone":
-            moved = room.place().model_copy(update={"chat": content["replacement_room"]})
+        if kind == "m.room.tombstone" and event.get("state_key") == "":
+            moved = replace(room, id=content["replacement_room"]).place()
             return RoomMoved(id=id, place=room.place(), at=at, to=moved)
+        if sender.id in room.bridge_bots:
+            return None
         if kind == "m.reaction" and relation:
             number = _NUMBER.fullmatch(relation["key"])
             asked = await self._event(room, relation["event_id"]) if number else None
@@ -72,37 +88,41 @@ class MatrixReader:
             original = await self._event(room, relation["event_id"])
             if original is None or original["sender"] != sender.id or "m.new_content" not in content:
                 return None
-            place, text = room.place(_thread_of(original)), self._text(room, content["m.new_content"])
+            # The new content has no relation of its own, but may repeat a reply's quotation.
+            edited = content["m.new_content"] | {"m.relates_to": original["content"].get("m.relates_to")}
+            place, text = room.place(_thread_of(original)), self._said(room, edited).text
             return Edit(id=id, place=place, at=at, sender=sender, message_id=relation["event_id"], text=text)
         if not content or kind not in ("m.room.message", "m.room.encrypted", "m.sticker", *_POLLS):
             return None
-        message = Message(id=id, place=room.place(_thread_of(event)), at=at, sender=sender, message_id=id, text="")
         if kind == "m.room.encrypted":
-            return self._undecrypted(message)
-        return await self._message(room, event, message)
+            return self._undecrypted(_empty_message(room, event))
+        return await self._message(room, event, _empty_message(room, event))
 
     async def _message(self, room: RoomState, event: MatrixPayload, empty: Message) -> Incoming:
         content = event["content"]
-        relation, kind, text = content.get("m.relates_to") or {}, content.get("msgtype"), self._text(room, content)
-        replied_to = relation.get("m.in_reply_to", {}).get("event_id")
+        relation, kind, said = object_at(content, "m.relates_to"), content.get("msgtype"), self._said(room, content)
+        replied_to = object_at(relation, "m.in_reply_to").get("event_id")
         replied_to = empty.place.thread if relation.get("is_falling_back") or not replied_to else replied_to
         earlier = await self._event(room, replied_to) if replied_to else None
-        pills = map(unquote, _PILL.findall(content.get("formatted_body") or ""))
-        mentioned = list(dict.fromkeys([*content.get("m.mentions", {}).get("user_ids", ()), *pills]))
+        # A client adds the author of the message that is replied to, and some add whom that message mentioned.
+        is_real_reply = earlier and not relation.get("is_falling_back")
+        inherited = {earlier["sender"], *notified_by(earlier["content"])} if earlier and is_real_reply else set()
+        text, mentioned = said.text, [*said.users, *(user for user in notified_by(content) if user not in inherited)]
         is_reply = earlier is not None and earlier["sender"] == self._me
-        is_mentioned = self._me in mentioned or bool(re.search(self._own_name(room), _body(content)))
+        is_mentioned = self._me in mentioned
         addressed = empty.place.private or is_reply or is_mentioned
+        others = [user for user in dict.fromkeys(mentioned) if user != self._me]
         if addressed and _NUMBER.fullmatch(text):
             asked = earlier if earlier and _buttons(earlier) else await self._latest_before(room, event)
             if press := self._press(room, event, asked, text, empty.at):
                 return press
         attachments = _attachments(content)
         fields = {
-            "text": re.sub(r"\A!(?=[a-zA-Z]\w*(?:\s|\Z))", "/", text),  # clients keep a slash for their own commands
+            "text": text,
             "addressed": addressed,
-            "quoted": _body(earlier["content"]) or None if earlier and addressed else None,
+            "quoted": body_of(earlier["content"]) or None if earlier and addressed else None,
             "reply_to": self._replied_to(room, earlier) if earlier else None,
-            "mentions": tuple(room.account(user) for user in mentioned[:_MOST_MENTIONS] if user != self._me),
+            "mentions": tuple(map(room.account, others[:_MOST_MENTIONS])),
             "attachments": attachments,
             "unread": ("video",) if kind == "m.video" else () if text or attachments or is_mentioned else ("other",),
         }
@@ -112,16 +132,16 @@ class MatrixReader:
         return RepliedTo(
             message_id=event["event_id"],
             author=room.account(event["sender"]),
-            by="kith" if event["sender"] == self._me else "bot" if _is_by_a_bot(event) else "person",
+            by="kith" if event["sender"] == self._me else "bot" if _is_by_a_bot(room, event) else "person",
             at=_time_of(event),
             attachments=_attachments(event["content"]),
         )
 
     async def _bot_message(self, room: RoomState, event: MatrixPayload) -> BotMessage | None:
-        relation, original = event["content"].get("m.relates_to") or {}, event
+        relation, original = object_at(event, "content", "m.relates_to"), event
         if edited := relation.get("rel_type") == "m.replace":
             original = await self._event(room, relation["event_id"]) or {}
-        text = _body(event["content"]["m.new_content"] if edited else event["content"])
+        text = body_of(event["content"]["m.new_content"] if edited else event["content"])
         if room.private_with or not text or original.get("sender") != event["sender"]:
             return None
         return BotMessage(
@@ -134,19 +154,19 @@ class MatrixReader:
             edited=edited,
         )
 
-    def _text(self, room: RoomState, content: MatrixPayload) -> str:
+    def _said(self, room: RoomState, content: MatrixPayload) -> MentionedText:
+        """Returns the message's text, in which a command has Kith's usual slash."""
         if poll := content.get(_POLLS[1]) or content.get("m.poll"):
-            return as_poll(_extensible_text(poll["question"]), map(_extensible_text, poll["answers"]))
-        if "url" in content or "file" in content:  # its body is a caption only if the file has another name
-            return _body(content) if content.get("filename", content.get("body")) != content.get("body") else ""
+            return MentionedText(
+                as_poll(_extensible_text(poll["question"]), map(_extensible_text, poll["answers"])), []
+            )
+        has_file = "url" in content or "file" in content
+        if has_file and content.get("filename", content.get("body")) == content.get("body"):
+            return MentionedText("", [])  # The body is a caption only if the file has another name.
         if content.get("msgtype") == "m.location":
-            return f"[Location] {content['geo_uri'].removeprefix('geo:').partition(';')[0]}"
-        return without_own_mention(_body(content), self._own_name(room))
-
-    def _own_name(self, room: RoomState) -> str:
-        """Returns a pattern for a mention of Kith. The display name counts only where it opens the message."""
-        name = re.escape(room.account(self._me).name)
-        return rf"{re.escape(self._me)}|(?i:@{name}\b|\A{name}(?=[,:，：]))"
+            return MentionedText(f"[Location] {content['geo_uri'].removeprefix('geo:').partition(';')[0]}", [])
+        said = read_mentions(room, content, self._me)
+        return replace(said, text=_COMMAND_PREFIX.sub("/", said.text))
 
     def _press(
         self, room: RoomState, event: MatrixPayload, asked: MatrixPayload | None, typed: str, at: datetime
@@ -169,49 +189,44 @@ class MatrixReader:
 
     async def _event(self, room: RoomState, id: str) -> MatrixPayload | None:
         try:
-            event = (await call(self._client.room_get_event(room.id, id))).event
+            event = await request(self._client, "GET", endpoint("rooms", room.id, "event", id))
         except Refused:
             return None
-        return decrypted(self._client, room.id, event)
+        return self._device.decrypted(room.id, event)
 
     async def _latest_before(self, room: RoomState, event: MatrixPayload) -> MatrixPayload | None:
         """Returns Kith's last message with buttons in the conversation, unless this person has said more since."""
-        context = await call(self._client.room_context(room.id, event["event_id"], _LOOKED_BACK))
-        for each in (decrypted(self._client, room.id, one) for one in context.events_before):
+        path = endpoint("rooms", room.id, "context", event["event_id"], limit=_LOOKED_BACK)
+        try:
+            before = (await request(self._client, "GET", path))["events_before"]
+        except Refused:
+            return None
+        for each in (self._device.decrypted(room.id, one) for one in before):
             if each["type"] != "m.room.message" or room.place(_thread_of(each)) != room.place(_thread_of(event)):
                 continue
-            if _buttons(each):
+            if each["sender"] == self._me and _buttons(each):
                 return each
-            if each["sender"] == event["sender"] and not _NUMBER.fullmatch(self._text(room, each["content"])):
+            if each["sender"] == event["sender"] and not _NUMBER.fullmatch(self._said(room, each["content"]).text):
                 break
         return None
 
 
-def decrypted(client: nio.AsyncClient, room: str, event: nio.Event) -> MatrixPayload:
-    """Returns the decrypted event. It stays an `m.room.encrypted` if its key has not arrived."""
-    outer = event.source.get("content", {}).get("m.relates_to")  # a relation may be sent only in the clear
-    if isinstance(event, nio.MegolmEvent):
-        event.room_id = room
-        with suppress(nio.EncryptionError):
-            event = client.decrypt_event(event)
-    return {**event.source, "content": ({"m.relates_to": outer} if outer else {}) | event.source.get("content", {})}
+def _empty_message(room: RoomState, event: MatrixPayload) -> Message:
+    id, place, sender = event["event_id"], room.place(_thread_of(event)), room.account(event["sender"])
+    return Message(id=id, place=place, at=_time_of(event), sender=sender, message_id=id, text="")
 
 
-def _is_by_a_bot(event: MatrixPayload) -> bool:
+def _is_by_a_bot(room: RoomState, event: MatrixPayload) -> bool:
     """Matrix does not mark a bot's account, but bots send notices and people's clients do not."""
-    return bool(event["content"].get("msgtype") == "m.notice")
+    return event["content"].get("msgtype") == "m.notice" or event["sender"] in room.bridge_bots
 
 
 def _time_of(event: MatrixPayload) -> datetime:
     return datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC)
 
 
-def _body(content: MatrixPayload) -> str:
-    return _REPLY_FALLBACK.sub("", content.get("body") or "")
-
-
 def _thread_of(event: MatrixPayload) -> str | None:
-    relation = event["content"].get("m.relates_to") or {}
+    relation = object_at(event, "content", "m.relates_to")
     return relation.get("event_id") if relation.get("rel_type") == "m.thread" else None
 
 

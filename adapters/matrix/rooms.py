@@ -1,22 +1,23 @@
-"""Who is in a room, and which rooms are private chats. Matrix has only rooms, so that is read from their state."""
+"""A room's state, and each person's private chat."""
 
 import asyncio
-import json
-from collections.abc import Iterable
+import logging
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
-from urllib.parse import quote
 
 import nio
 
-from adapters.common.http import connection_errors
-from adapters.events import Account, Place, Refused, TryLater
-from adapters.matrix.api import PLATFORM, MatrixPayload, call
+from adapters.common.recent import Recent
+from adapters.events import Account, Place, Refused
+from adapters.matrix.api import PLATFORM, MatrixPayload, account_data, call, endpoint, object_at, request
+from adapters.matrix.power_levels import PowerLevels
+from adapters.matrix.private_chats import BRIDGES, SERVICE_MEMBERS, only_person_in
 
-BRIDGES = ("m.bridge", "uk.half-shot.bridge")
 _MODERATOR = 50  # This is a moderator's usual power level.
-_CREATORS_HAVE_A_LEVEL = {str(version) for version in range(1, 12)}  # In later room versions, creators outrank all.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,39 +25,38 @@ class RoomState:
     id: str
     name: str
     members: dict[str, MatrixPayload]  # It holds the latest membership event of everyone who was ever invited.
-    admins: frozenset[str]
+    power_levels: PowerLevels
     is_encrypted: bool
     private_with: str | None  # In a direct chat, this is the only person who has ever been in it besides Kith.
     join_rule: str
     history: str  # This is the room's `history_visibility`.
     earlier_history: str  # This is what the visibility was before it was last set.
     is_bridged: bool
+    bridge_bots: Collection[str]  # The owner has listed these accounts as bridges' bots.
 
     @classmethod
-    def read(cls, id: str, events: list[MatrixPayload], me: str) -> Self:
+    def read(cls, id: str, events: list[MatrixPayload], me: str, bridge_bots: Collection[str] = ()) -> Self:
         members = {event["state_key"]: event for event in events if event["type"] == "m.room.member"}
         single = {event["type"]: event for event in events if event["state_key"] == ""}
-        name = str(single.get("m.room.name", {}).get("content", {}).get("name") or "")
-        invitations = (event.get("unsigned", {}).get("prev_content", event["content"]) for event in members.values())
-        # A group that so far has only its founder is no private chat, since those who join may read its past.
-        is_direct = any(each.get("is_direct") for each in invitations) or not (
-            name or "m.room.canonical_alias" in single
-        )
-        others = [user for user in members if user != me]
-        private_with = others[0] if len(others) == 1 and is_direct else None
-        visibility = single.get("m.room.history_visibility", {})
+        visibility = object_at(single, "m.room.history_visibility")
+        has_bridge_bot = any(object_at(members, bot, "content").get("membership") == "join" for bot in bridge_bots)
         return cls(
             id,
-            name,
+            str(object_at(single, "m.room.name", "content").get("name") or ""),
             members,
-            _admins(single, members),
+            PowerLevels(object_at(single, "m.room.create"), object_at(single, "m.room.power_levels", "content")),
             "m.room.encryption" in single,
-            private_with,
-            join_rule=single.get("m.room.join_rules", {}).get("content", {}).get("join_rule", "invite"),
-            history=visibility.get("content", {}).get("history_visibility", "shared"),
-            earlier_history=visibility.get("unsigned", {}).get("prev_content", {}).get("history_visibility", "shared"),
-            is_bridged=any(event["type"] in BRIDGES and event["content"] for event in events),
+            only_person_in(events, me, bridge_bots),
+            join_rule=str(object_at(single, "m.room.join_rules", "content").get("join_rule", "invite")),
+            history=str(object_at(visibility, "content").get("history_visibility", "shared")),
+            earlier_history=str(object_at(visibility, "unsigned", "prev_content").get("history_visibility", "shared")),
+            is_bridged=has_bridge_bot or any(event["type"] in BRIDGES and event["content"] for event in events),
+            bridge_bots=bridge_bots,
         )
+
+    @property
+    def admins(self) -> frozenset[str]:
+        return frozenset(user for user in self.members if self.power_levels.of(user) >= _MODERATOR)
 
     def membership_of(self, user: str) -> str:
         return str(self.members.get(user, {}).get("content", {}).get("membership", "leave"))
@@ -64,7 +64,9 @@ class RoomState:
     def account(self, user: str) -> Account:
         handle = user[1:].partition(":")[0]
         name = self.members.get(user, {}).get("content", {}).get("displayname")
-        return Account(platform=PLATFORM, id=user, name=name or handle, handle=handle)
+        return Account(
+            platform=PLATFORM, id=user, name=name if name and isinstance(name, str) else handle, handle=handle
+        )
 
     def place(self, thread: str | None = None) -> Place:
         """Returns the room as a `Place`. All threads of a private chat count as one conversation."""
@@ -74,23 +76,28 @@ class RoomState:
         )
 
 
-def _admins(state: dict[str, MatrixPayload], users: Iterable[str]) -> frozenset[str]:
-    creation, levels = state["m.room.create"], state.get("m.room.power_levels", {}).get("content", {})
-    default = levels.get("users_default", 0)
-    admins = {user for user in users if int(levels.get("users", {}).get(user, default)) >= _MODERATOR}
-    if creation["content"].get("room_version", "1") not in _CREATORS_HAVE_A_LEVEL:
-        admins |= {creation["sender"], *creation["content"].get("additional_creators", ())}
-    return frozenset(admins if levels else {*admins, creation["sender"]})
-
-
 class MatrixRooms:
-    def __init__(self, client: nio.AsyncClient) -> None:
-        self._client = client
+    def __init__(self, client: nio.AsyncClient, bridge_bots: Collection[str]) -> None:
+        self._client, self._bridge_bots = client, bridge_bots
         self._changing_directs = asyncio.Lock()
+        self._checked_for_bridge = Recent[bool](seconds=86_400)
 
     async def state(self, room: str) -> RoomState:
         """Fetches the room's current state from the homeserver."""
-        return RoomState.read(room, (await call(self._client.room_get_state(room))).events, self._client.user_id)
+        events = (await request(self._client, "GET", endpoint("rooms", room, "state")))["events"]
+        state = RoomState.read(room, events, self._client.user_id, self._bridge_bots)
+        if not state.private_with and not self._checked_for_bridge.get(room):
+            self._checked_for_bridge.put(room, True)
+            self._mention_unlisted_bridge_bot(room, events)
+        return state
+
+    async def may_replace(self, new: str, old: str) -> bool:
+        """Any room can name any other as its successor. One that Kith is in must also name the old one."""
+        try:
+            creation = (await self.state(new)).power_levels.creation
+        except Refused:
+            return True
+        return object_at(creation, "content", "predecessor").get("room_id") == old
 
     async def private_chat(self, user: str) -> RoomState:
         """Returns the user's private chat, and opens one if they never had any. Raises `Refused` if they left it."""
@@ -121,24 +128,21 @@ class MatrixRooms:
                 )
 
     async def _direct_chats(self) -> dict[str, list[str]]:
-        return await self._request("GET", self._directs_path)
+        return await account_data(self._client, "m.direct")
 
     async def _save_direct_chats(self, directs: dict[str, list[str]]) -> None:
-        await self._request("PUT", self._directs_path, directs)
+        await request(self._client, "PUT", endpoint("user", self._client.user_id, "account_data", "m.direct"), directs)
 
     async def _can_decrypt(self, user: str) -> bool:
-        return bool((await self._request("POST", "keys/query", {"device_keys": {user: []}}))["device_keys"].get(user))
+        found = await request(self._client, "POST", endpoint("keys", "query"), {"device_keys": {user: []}})
+        return bool(object_at(found, "device_keys", user))
 
-    @property
-    def _directs_path(self) -> str:
-        return f"user/{quote(self._client.user_id)}/account_data/m.direct"
-
-    async def _request(self, method: str, path: str, body: object = None) -> MatrixPayload:
-        """Makes a request that the SDK has no call for. A thing that is not found comes back empty."""
-        headers = {"Authorization": f"Bearer {self._client.access_token}"}
-        data = None if body is None else json.dumps(body)
-        with connection_errors("Matrix"):
-            async with await self._client.send(method, f"/_matrix/client/v3/{path}", data, headers) as response:
-                if response.status not in (200, 404):
-                    raise TryLater(f"the homeserver did not answer (HTTP {response.status})")
-                return dict(await response.json()) if response.ok else {}
+    def _mention_unlisted_bridge_bot(self, room: str, state: list[MatrixPayload]) -> None:
+        for bot in {event["sender"] for event in state if event["type"] in (*BRIDGES, *SERVICE_MEMBERS)}:
+            if only_person_in(state, self._client.user_id, {bot, *self._bridge_bots}):
+                log.warning(
+                    "The Matrix room %r is not private, since %r can read it. "
+                    "If that is the bot of a bridge that you trust, add it to KITH_MATRIX_BRIDGE_BOTS.",
+                    room,
+                    bot,
+                )

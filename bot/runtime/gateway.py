@@ -45,9 +45,8 @@ def _channel(platform: str, settings: Settings, inbox: Inbox | None) -> Connecte
         case "matrix":
             from adapters.matrix import MatrixChannel
 
-            return MatrixChannel(
-                settings.matrix_homeserver or "", revealed(settings.matrix_access_token), settings.home / "matrix"
-            )
+            homeserver, token = settings.matrix_homeserver or "", revealed(settings.matrix_access_token)
+            return MatrixChannel(homeserver, token, settings.matrix_keys, settings.matrix_bridge_bots)
         case _:
             from adapters.slack import SlackChannel
 

@@ -9,6 +9,26 @@ from tests.adapters.conftest import MENU, SERVERS, Inbox, until
 from tests.synapse import Homeserver
 
 
+@asynccontextmanager
+async def listening(platform, channel, inbox):
+    platform.connected.clear()
+    task = asyncio.create_task(channel.listen(inbox, MENU))
+    try:
+        await until(lambda: channel.is_listening or task.done())
+        assert not task.done()
+        if isinstance(platform, Homeserver):
+            await platform.until_kith_is_in_every_room()
+        else:
+            await until(platform.connected.is_set)
+        yield
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])
+        assert not channel.is_listening
+        if not task.cancelled():
+            raise task.exception() or AssertionError("It stopped listening.")
+
+
 class Scene:
     """Ana and Bo share a room with Kith, whose adapter is open."""
 
@@ -17,22 +37,8 @@ class Scene:
         self.ana, self.bo = platform.person("Ana"), platform.person("Bo")
         self.room = platform.room(self.ana, self.bo)
 
-    @asynccontextmanager
-    async def listening(self):
-        self.platform.connected.clear()
-        task = asyncio.create_task(self.channel.listen(self.inbox, MENU))
-        try:
-            if isinstance(self.platform, Homeserver):
-                await self.platform.until_kith_is_in_every_room()
-            else:
-                await until(self.platform.connected.is_set)
-            await until(lambda: self.channel.is_listening)
-            yield
-        finally:
-            task.cancel()
-            [outcome] = await asyncio.gather(task, return_exceptions=True)
-            assert isinstance(outcome, asyncio.CancelledError), outcome
-            assert not self.channel.is_listening
+    def listening(self):
+        return listening(self.platform, self.channel, self.inbox)
 
     async def hears(self, act):
         """The event that an act brings."""

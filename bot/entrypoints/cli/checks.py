@@ -34,18 +34,24 @@ _STARTER_BYTES = 5 * 2**30
 _CHECKED_MESSAGE = 'NEW MESSAGES, in private:\nAna: "I live in Porto."'
 
 
-async def platform(settings: Settings, name: str) -> str:
+async def platform(settings: Settings, name: str, *, needs_cross_signing: bool = True) -> str:
     channel = await channel_for(name, settings)
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            bot = await channel.open()
+            found = f"signed in as {await channel.open()}"
+            try:
+                if name == "matrix":
+                    from bot.entrypoints.cli.matrix_setup import describe_device  # It imports Matrix's SDK.
+
+                    found += await describe_device(channel, needs_cross_signing=needs_cross_signing)
+            finally:
+                await channel.close()
     except Misconfigured as error:
         raise SetupError(str(error)) from None
     except (DeliveryError, TimeoutError) as error:
         cause = str(error) or "timed out"
         raise SetupError(f"It cannot be reached ({cause}). Check the network and any proxy.") from None
-    await channel.close()
-    return f"signed in as {bot}"
+    return found
 
 
 async def model(settings: Settings, choice: ModelChoice, tools: Sequence[ToolSpec] = ()) -> str:

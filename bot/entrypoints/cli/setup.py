@@ -12,6 +12,7 @@ import tomlkit
 from adapters.common.markdown import plain
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.console import ask
+from bot.entrypoints.cli.matrix_setup import MatrixSetup
 from bot.features.media.speech import SpeechToText
 from bot.features.usage.formatting import stated_budget
 from bot.infra.errors import SetupError
@@ -26,11 +27,11 @@ from bot.timeparse import find_zone
 
 Values = dict[str, str]
 
-_TOKEN_INSTRUCTIONS = {
+_INSTRUCTIONS = {
     "telegram": "Message @BotFather, say /newbot, and paste the token. See docs/telegram.md.",
     "discord": "Make an application in Discord's developer portal, and paste its bot token. See docs/discord.md.",
     "slack": "Make an app from deploy/slack-manifest.yaml, and paste its two tokens. See docs/slack.md.",
-    "matrix": "Make an account for Kith, sign it in, and paste its access token. See docs/matrix.md.",
+    "matrix": "Register an account for Kith on your homeserver. See docs/matrix.md.",
 }
 # Further platforms are asked about later, so that answers which a script pipes in still fit.
 _PLATFORMS_ASKED_FIRST = 3
@@ -67,11 +68,25 @@ class SetupWizard:
         return values | {"KITH_MODEL": kind} if kind else {}
 
     async def platform(self, name: str) -> Values:
-        print(f"\n{name.title()}{' (already set up)' * (name in self.settings.platforms)}. {_TOKEN_INSTRUCTIONS[name]}")
+        self._introduce(name)
         token = ask("Bot token", secret=True)
         more = {"SLACK_APP_TOKEN": ask("App token (xapp-…)", secret=True)} if token and name == "slack" else {}
-        more |= {"MATRIX_HOMESERVER": ask("Homeserver (https://…)")} if token and name == "matrix" else {}
         return {variable(PLATFORMS[name]): token, **more} if token else {}
+
+    async def matrix(self) -> None:
+        steps = MatrixSetup(self.settings)
+
+        async def question() -> Values:
+            self._introduce("matrix")
+            user_id = ask("Kith's user id (such as @kith:example.org)")
+            return await steps.sign_in(user_id) if user_id else {}
+
+        await self.step(question, partial(checks.platform, name="matrix", needs_cross_signing=False))
+        if "matrix" in self.settings.platforms:
+            await steps.cross_sign(self.settings)
+
+    def _introduce(self, name: str) -> None:
+        print(f"\n{name.title()}{' (already set up)' * (name in self.settings.platforms)}. {_INSTRUCTIONS[name]}")
 
     async def zone(self) -> Values:
         print("\nTime zone for people who have not given theirs. Without one, Kith asks each person.")
@@ -81,9 +96,11 @@ class SetupWizard:
     async def step(
         self, question: Callable[[], Awaitable[Values]], check: Callable[[Settings], Awaitable[str]]
     ) -> None:
-        while values := await question():
+        while True:
             current = {variable(name): getattr(self.settings, name) for name in self.settings.model_fields_set}
             try:
+                if not (values := await question()):
+                    return
                 candidate = parse_settings({name: value for name, value in (current | values).items() if value != ""})
                 print(f"OK: {await check(candidate)}.")
             except SetupError as error:
@@ -99,7 +116,10 @@ async def setup(settings: Settings) -> None:
         return str(candidate.timezone)
 
     async def connect(name: str) -> None:
-        await wizard.step(partial(wizard.platform, name), partial(checks.platform, name=name))
+        if name == "matrix":
+            await wizard.matrix()
+        else:
+            await wizard.step(partial(wizard.platform, name), partial(checks.platform, name=name))
 
     wizard = SetupWizard(settings)
     print(f"Answers are saved in {wizard.path}. Press Enter to leave one as it is.")

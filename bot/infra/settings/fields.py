@@ -86,6 +86,12 @@ def _owner(entry: str) -> str:
     return f"{platform.lower()}:{account}"
 
 
+def _matrix_user(entry: str) -> str:
+    if not re.fullmatch(r"@\S+:\S+", entry):
+        raise ValueError(f"{entry!r} must be a Matrix user id, such as @whatsappbot:example.org")
+    return entry
+
+
 def _voice(name: str) -> str:
     if not re.fullmatch(r"[a-z]+_[A-Z]+-\w+-\w+", name):
         raise ValueError(f"{name!r} must be the name of a Piper voice, such as en_GB-cori-high")
@@ -184,6 +190,7 @@ class Settings(BaseModel):
     slack_signing_secret: SecretStr | None = None
     matrix_homeserver: Url | None = None
     matrix_access_token: SecretStr | None = None
+    matrix_bridge_bots: Annotated[tuple[Annotated[str, AfterValidator(_matrix_user)], ...], CommaSeparated] = ()
     telegram_webhook_url: Url | None = None
     discord_shards: PositiveInt = 1
     telegram_api_url: Url | None = None
@@ -254,6 +261,10 @@ class Settings(BaseModel):
         if self.daily_tokens and "daily_budget" in self.model_fields_set:
             raise ValueError("KITH_DAILY_BUDGET and KITH_DAILY_TOKENS both set the daily budget, so remove one")
         return self
+
+    @property
+    def matrix_keys(self) -> Path:
+        return self.home / "matrix"
 
     @property
     def platforms(self) -> list[str]:
