@@ -26,7 +26,9 @@ UNKNOWN_TAKER, NO_TAKER = "?", "-"
 """Where a name is given for `takes`, these say that somebody must be found, and that nobody is needed."""
 
 _FREQUENCIES = ("DAILY", "WEEKLY", "MONTHLY", "YEARLY")
+_SECONDS_OF = {"HOURLY": 3600, "MINUTELY": 60}
 _MOST_TIMES_A_DAY = 24
+_MOST_COUNTED_TIMES = 1000  # A repeat within a day may be more frequent if it ends after this many times.
 _MOST_RULES = 14
 _CALENDAR_CYCLE = 400  # Dates fall on the same weekdays again after this many years.
 
@@ -173,20 +175,41 @@ def rule_text(fields: dict[str, str]) -> str:
     return ";".join(f"{name}={value}" for name, value in fields.items())
 
 
-def checked_rule(rule: str, start: date) -> str:
-    """Returns an RRULE value that is safe to expand. Raises `ValueError`, whose message names the cause."""
+def checked_rule(rule: str, start: date, *, within_a_day: bool = False) -> str:
+    """Returns an RRULE value that is safe to expand. Raises `ValueError`, whose message names the cause.
+
+    With `within_a_day` it may also repeat by hours or minutes, as other calendars' events do.
+    """
     fields = rule_fields(rule)
-    if fields.get("FREQ") not in _FREQUENCIES:
+    is_frequent = within_a_day and fields.get("FREQ") in _SECONDS_OF and isinstance(start, datetime)
+    if fields.get("FREQ") not in _FREQUENCIES and not is_frequent:
         raise ValueError("an event can repeat by days, weeks, months or years, and no more often")
-    hours, minutes, seconds = (fields.get(name, "").count(",") + 1 for name in ("BYHOUR", "BYMINUTE", "BYSECOND"))
-    if hours * minutes * seconds > _MOST_TIMES_A_DAY:
-        raise ValueError(f"an event can repeat at most {_MOST_TIMES_A_DAY} times a day")
+    # With one of these, a frequent rule may fit no time at all, and finding that out takes minutes.
+    if is_frequent and {"BYSETPOS", "BYMONTHDAY", "BYYEARDAY", "BYWEEKNO"} & fields.keys():
+        raise ValueError("a repeat by hours or minutes can be limited to weekdays or months, and to no other days")
     if not all(fields.get(name, "1").isdecimal() and int(fields.get(name, "1")) for name in ("INTERVAL", "COUNT")):
         raise ValueError("a repeat's INTERVAL and COUNT must be 1 or more")
     if "UNTIL" in fields:
         datetime.strptime(fields["UNTIL"].removesuffix("Z").ljust(9, "T").ljust(15, "0"), "%Y%m%dT%H%M%S")
+    if _times_a_day(fields) > _MOST_TIMES_A_DAY and not (is_frequent and _ends_soon(fields, start)):
+        raise ValueError(f"an event can repeat at most {_MOST_TIMES_A_DAY} times a day")
     first_match(rule_text(fields), start)
     return rule_text(fields)
+
+
+def _times_a_day(fields: dict[str, str]) -> float:
+    hours, minutes, seconds = (fields.get(name, "").count(",") + 1 for name in ("BYHOUR", "BYMINUTE", "BYSECOND"))
+    if fields["FREQ"] not in _SECONDS_OF:
+        return hours * minutes * seconds
+    rounds_an_hour = 3600 / _SECONDS_OF[fields["FREQ"]] / int(fields.get("INTERVAL", 1))
+    return (hours if "BYHOUR" in fields else 24) * rounds_an_hour * minutes * seconds
+
+
+def _ends_soon(fields: dict[str, str], start: date) -> bool:
+    if "UNTIL" in fields:
+        days = (date.fromisoformat(fields["UNTIL"][:8]) - day_of(start)).days + 1
+        return days * _times_a_day(fields) <= _MOST_COUNTED_TIMES
+    return "COUNT" in fields and int(fields["COUNT"]) <= _MOST_COUNTED_TIMES
 
 
 def with_checked_rules(event: CalendarEvent) -> CalendarEvent:
@@ -196,7 +219,8 @@ def with_checked_rules(event: CalendarEvent) -> CalendarEvent:
     if any(each.length > LONGEST_EVENT for each in (event, *event.changed)):
         raise ValueError("an event can last at most ten years")
     changed = tuple(each.replace(rules=(), added=(), changed=()) for each in event.changed)
-    return event.replace(rules=tuple(checked_rule(rule, event.start) for rule in event.rules), changed=changed)
+    rules = tuple(checked_rule(rule, event.start, within_a_day=True) for rule in event.rules)
+    return event.replace(rules=rules, changed=changed)
 
 
 def first_match(rule: str, start: date) -> date:

@@ -35,8 +35,8 @@ def occurrences(event: CalendarEvent, start: datetime, end: datetime) -> list[Oc
     # The library reads whole days in the zone of the period, and its ends as the event's, so it is asked for more.
     for each in recurring_ical_events.of(as_calendar(components)).between(start - DAY, end + DAY):
         source = parts[int(str(each[_INDEX]))]
-        replaces = _local(event, each["RECURRENCE-ID"].dt) if event.repeats or event.changed else None
-        single = source.starting(_local(source, each.start))
+        replaces = local_time(event, each["RECURRENCE-ID"].dt) if event.repeats or event.changed else None
+        single = source.starting(local_time(source, each.start))
         single = single.replace(rules=(), added=(), skipped=(), changed=(), and_later=False, replaces=replaces)
         ends = _in_zone(single, single.start + single.length, zone) if single.length else None
         found.append(Occurrence(single, _in_zone(single, single.start, zone), ends, source is not event))
@@ -59,7 +59,7 @@ def next_occurrence(event: CalendarEvent, now: datetime) -> Occurrence | None:
     return None
 
 
-def _local(event: CalendarEvent, moment: date) -> date:
+def local_time(event: CalendarEvent, moment: date) -> date:
     if isinstance(moment, datetime) and moment.tzinfo:
         return moment.astimezone(event.begins_at.tzinfo).replace(tzinfo=None)
     return moment

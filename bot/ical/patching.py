@@ -20,7 +20,7 @@ def patched(text: str, item: CalendarItem, new: CalendarEvent, now: datetime) ->
     """Rewrites only the properties in which `new` differs from `item`, which is what Kith has read from the text."""
     calendar: Any = Calendar.from_ical(text)
     components = calendar.walk("VEVENT")
-    stored = {id: components[position] for id, position in item.positions.items()}
+    stored = {id: components[part.text.position] for id, part in item.parts.items()}
     before, after = _by_id(item.uid, item.event), _by_id(item.uid, new)
     template = deepcopy(stored.get(None, components[0]))
     for id, wanted in after.items():

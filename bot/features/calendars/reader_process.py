@@ -70,7 +70,7 @@ def _object(file: CalendarFile) -> ReadObject:
     uid = items[0].uid if items else ""
     if fault := next((each for each in found if isinstance(each, UnreadableItem)), None):
         return ReadObject(uid=uid, fault=fault.cause)
-    if len(items) != 1:
+    if len(items) != 1 or items[0].is_todo:
         return ReadObject(uid=uid, fault="it does not hold exactly one event")
     try:
         return ReadObject(uid=uid, event=items[0].event and with_checked_rules(items[0].event))

@@ -11,7 +11,9 @@ from bot.core.turn_factory import TurnFactory
 from bot.features.transfer.models import EventImport
 from bot.features.transfer.readers.records import ImportedEvent
 from bot.features.transfer.repository import EventImportRepository
-from bot.ical.expansion import next_occurrence
+from bot.ical.expansion import local_time, next_occurrence
+from bot.ical.moving_series import as_own_time
+from bot.ical.reading import in_zone
 from bot.ical.writing import uid_of
 from bot.infra.owned import fingerprint
 from memory import NotFound
@@ -71,6 +73,22 @@ class EventImporter:
             return False
         self._count += has_changed and old is None
         return has_changed
+
+    async def within_its_series(self, user: UserContext, imported: ImportedEvent) -> ImportedEvent:
+        """A file with one time of a series that was imported before changes only that time. Its reminders follow."""
+        id = imported.instead_of and await self.id_of(user, imported.uid)
+        stored = await self.events.get(user, id) if id else None
+        if not (imported.instead_of and stored and stored.event.repeats):
+            return imported
+        series = stored.event
+        at = as_own_time(series, imported.instead_of if series.all_day else local_time(series, imported.instead_of))
+        changed = tuple(each for each in series.changed if each.replaces != at)
+        skipped = tuple(each for each in series.skipped if each != at)
+        if imported.event:
+            changed += (in_zone(imported.event, series.zone).replace(replaces=at),)
+        else:
+            skipped += (at,)
+        return replace(imported, event=series.replace(changed=changed, skipped=skipped), times=())
 
     async def id_of(self, user: UserContext, uid: str) -> str | None:
         """Returns the id of the event that an import has made of this UID."""

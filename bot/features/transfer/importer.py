@@ -124,6 +124,7 @@ class Importer:
         if await self.calendar.is_own_event(self.user, imported.uid):
             self.tally.known += 1
             return
+        imported = await self.events.within_its_series(self.user, imported)
         logged = [self._from_time(each) for each in imported.times]
         source = self.memory.log.id_of(self.user.scope, logged[0][0]) if logged else None
         is_new = [bool(await self._missing(pieces[:1])) for pieces in logged]

@@ -1,8 +1,13 @@
 """Gets the text out of a web page, and the events out of a calendar feed."""
 
-from datetime import date, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from bot.ical.components import is_calendar
+from bot.ical.expansion import Occurrence, occurrences
+from bot.ical.reading import CalendarFile, UnreadableItem
 from bot.infra.http import HttpResponse
+from memory.calendar import with_checked_rules
 
 _MARKUP_READ = 2_000_000  # No article has more characters of HTML.
 MOST_EVENTS = 1000
@@ -19,26 +24,23 @@ def readable(page: HttpResponse) -> str:
 
 
 def events_in(feed: str, start: datetime, end: datetime) -> list[dict[str, str]]:
-    """Returns the first events in that time, repeats included, in the zone of `start`."""
-    import icalendar
-    import recurring_ical_events
+    """Returns the first events in that time, in the zone of `start`, and then the faults. Raises `ValueError`."""
+    if not is_calendar(feed):
+        raise ValueError("it is no calendar")
+    found, faults = [], []
+    for item in CalendarFile(feed.split("\n"), ZoneInfo(str(start.tzinfo))).items():
+        try:
+            if isinstance(item, UnreadableItem):
+                raise ValueError(item.cause)
+            if item.event and not item.is_todo:
+                found += occurrences(with_checked_rules(item.event), start, end)
+        except (ValueError, OverflowError) as error:
+            faults.append({"unreadable": f"the event at line {item.line}: {error}"})
+    found.sort(key=lambda each: each.start)
+    events = [{"when": _when(each), "title": each.event.title, "where": each.event.place} for each in found]
+    return [*events, *faults][:MOST_EVENTS]
 
-    def local(moment: date) -> datetime:
-        if not isinstance(moment, datetime):
-            return datetime.combine(moment, datetime.min.time(), start.tzinfo)
-        return moment.astimezone(start.tzinfo) if moment.tzinfo else moment.replace(tzinfo=start.tzinfo)
 
-    events: list[dict[str, str]] = []
-    for event in recurring_ical_events.of(icalendar.Calendar.from_ical(feed), skip_bad_series=True).after(start):
-        assert isinstance(event, icalendar.Event)
-        begins = event.start
-        if local(begins) >= end or len(events) == MOST_EVENTS:
-            break
-        if event.get("STATUS") != "CANCELLED":
-            when = f"{local(begins):%a %F}"
-            if isinstance(begins, datetime):
-                when += f" {local(begins):%H:%M}-{local(event.end):%H:%M}"
-            events.append(
-                {"when": when, "title": str(event.get("SUMMARY", "")), "where": str(event.get("LOCATION", ""))}
-            )
-    return events
+def _when(found: Occurrence) -> str:
+    times = "" if found.event.all_day else f" {found.start:%H:%M}-{found.end or found.start:%H:%M}"
+    return f"{found.start:%a %F}{times}"

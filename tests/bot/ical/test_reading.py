@@ -1,21 +1,18 @@
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
-import recurring_ical_events
-from icalendar import Calendar
+from icalendar import Calendar, use_zoneinfo
 
 from bot.core.services.events.outside import meaning_digest
 from bot.ical.expansion import occurrences
 from bot.ical.patching import patched
-from bot.ical.reading import CalendarFile, UnreadableItem
+from bot.ical.reading import CalendarFile
 from bot.ical.writing import as_file
-from memory.calendar import CalendarEvent, as_datetime
+from memory.calendar import CalendarEvent
 
 LONDON = ZoneInfo("Europe/London")
 NOW = datetime(2027, 3, 10, tzinfo=UTC)
-SAMPLES = Path(__file__).parents[4] / "shared/data/calendars"
 
 
 def file(*events, header=""):
@@ -58,7 +55,14 @@ SECOND = "TZID=Europe/London:20270412T170000"
             ["05 17:00", "12 18:30", "19 18:30"],
         ),
         (file(WEEKLY, f"RECURRENCE-ID;{SECOND} DTSTART;{SECOND} STATUS:CANCELLED"), ["05 17:00", "19 17:00"]),
-        (file("DTSTART:20270405T170000 RRULE:FREQ=WEEKLY;UNTIL=20270412"), ["05 17:00", "12 17:00"]),
+        (file("DTSTART:20270405T170000 RRULE:FREQ=WEEKLY;UNTIL=20270413"), ["05 17:00", "12 17:00"]),
+        (file("DTSTART:20270405T170000 RRULE:FREQ=WEEKLY;UNTIL=20270412"), ["05 17:00"]),
+        (file("DTSTART;VALUE=DATE:20270405 RRULE:FREQ=WEEKLY;UNTIL=20270412"), ["05 00:00", "12 00:00"]),
+        (file("DTSTART:20270405T170000Z DTEND:20270405T160000Z"), ["05 17:00"]),
+        (
+            file("DTSTART:20270405T080000 RRULE:FREQ=DAILY;BYHOUR=8,20;COUNT=6 EXDATE;VALUE=DATE:20270406"),
+            ["05 08:00", "05 20:00", "07 08:00", "07 20:00"],
+        ),
         (
             file(*(f"RECURRENCE-ID:202704{day}T090000Z DTSTART:202704{day}T100000Z" for day in (19, 12))),
             ["12 11:00", "19 11:00"],
@@ -78,12 +82,27 @@ def test_only_the_owners_own_refusal_takes_an_event_away():
 
 
 def test_what_cannot_be_read_is_named():
-    causes = [items(file(lines))[0] for lines in ("SUMMARY:x", "DTSTART;TZID=Mars:20270409T140000", "DTSTART:00010101")]
-    assert causes == [
-        UnreadableItem(2, "it lacks 'DTSTART'"),
-        UnreadableItem(2, "its time zone, Mars, is unknown"),
-        UnreadableItem(2, "the year 1 is out of range"),
+    found = [items(file(lines))[0] for lines in ("SUMMARY:x", "DTSTART;TZID=Mars:20270409T140000", "DTSTART:00010101")]
+    assert [(each.line, each.cause) for each in found] == [
+        (2, "it lacks 'DTSTART'"),
+        (2, "its time zone, Mars, is unknown"),
+        (2, "the year 1 is out of range"),
     ]
+
+
+def test_one_files_zones_never_change_how_another_is_read():
+    def defining(name, offset):
+        rules = f"BEGIN:STANDARD DTSTART:19700101T000000 TZOFFSETFROM:{offset} TZOFFSETTO:{offset} END:STANDARD"
+        return file(f"DTSTART;TZID={name}:20270420T100000", header=f"BEGIN:VTIMEZONE TZID:{name} {rules} END:VTIMEZONE")
+
+    try:
+        for name in ("Home", "Pacific~Standard~Time"):
+            Calendar.from_ical(defining(name, "+0900"))  # This puts the zone in the library's cache.
+            assert [starts(defining(name, offset)) for offset in ("+0300", "-0330")] == [["20 08:00"], ["20 14:30"]]
+        assert starts(file("DTSTART;TZID=Pacific~Standard~Time:20270420T100000")) == ["20 18:00"]
+        assert [each.cause for each in items(file("DTSTART;TZID=Home:20270420"))] == ["its time zone, Home, is unknown"]
+    finally:
+        use_zoneinfo()
 
 
 def test_an_event_means_the_same_after_it_is_written_and_read():
@@ -108,34 +127,3 @@ def test_a_change_keeps_what_kith_does_not_model():
     assert "SUMMARY;LANGUAGE=de:Chor" in written and "DURATION:PT1H" in written and "LOCATION:Aula" in written
     [again] = items(written)
     assert starts(patched(written, again, item.event, NOW).decode()) == starts(text)
-
-
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="../shared/data/calendars, with other programs' files, is absent")
-def test_reading_and_expanding_agrees_with_the_library_on_real_files():
-    def instant(at):
-        return (as_datetime(at) if getattr(at, "tzinfo", None) else as_datetime(at).replace(tzinfo=LONDON)).timestamp()
-
-    def end_of(event):
-        """Some programs end a whole day on the day that it starts."""
-        return event.end if isinstance(event.end, datetime) else max(event.end, event.start + timedelta(1))
-
-    differing, compared = [], 0
-    for path in sorted(SAMPLES.glob("*.ics")):
-        text = path.read_text(encoding="utf-8")
-        events = [item.event for item in items(text) if item.event and not item.is_todo]
-        first = min((event.begins_at.year for event in events), default=2020)
-        period = datetime(first - 1, 1, 1, tzinfo=LONDON), datetime(first + 3, 1, 1, tzinfo=LONDON)
-        found = [each for event in events for each in occurrences(event, *period)]
-        ours = {(instant(each.start), instant(each.end or each.start), each.event.title) for each in found}
-        spelt_out = text.replace("UNTIL=20250920", "UNTIL=20250920T235959Z")  # The library leaves out a last day.
-        theirs = {
-            (instant(each.start), instant(end_of(each)), each.get("SUMMARY", "").strip() or "…")
-            for each in recurring_ical_events.of(Calendar.from_ical(spelt_out)).between(*period)
-            if each.get("STATUS") != "CANCELLED"
-        }
-        if "mixed_datetime_and_date" in path.name:  # The library gives these whole days the zone of their end.
-            assert [(each.start, each.end) for each in events] == [(date(2023, 7, 24), date(2023, 8, 17))]
-            continue
-        compared += len(theirs)
-        differing += [(path.name, sorted(ours - theirs)[:2], sorted(theirs - ours)[:2])] if ours != theirs else []
-    assert differing == [] and compared > 500

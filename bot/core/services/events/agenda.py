@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 
 from adapters.common.markdown import plain as plain_text
 from bot.core.context import UserContext
@@ -68,7 +68,7 @@ class EventAgenda:
             named = known.named(name, user.person.id)
             return fold(named[0].name if len(named) == 1 else name)
 
-        return await asyncio.to_thread(with_warnings, user, entries, members, identity)
+        return await asyncio.to_thread(with_warnings, user, _with_reminders_tied(user, entries), members, identity)
 
     async def warned_of(self, user: UserContext, stored: StoredEvent) -> list[AgendaEntry]:
         """Returns the occurrences of an event's next few weeks that have a warning."""
@@ -78,6 +78,23 @@ class EventAgenda:
         found = await self.events.visible(user, start.date(), (start + _CHECKED_AHEAD).date())
         entries = await asyncio.to_thread(_entries, user, found, set(), start, start + _CHECKED_AHEAD)
         return [entry for entry in await self.with_warnings(user, entries) if entry.id == stored.id and entry.warnings]
+
+
+def _with_reminders_tied(user: UserContext, entries: Sequence[AgendaEntry]) -> list[AgendaEntry]:
+    """A changed occurrence of an imported series has a reminder of its own, which must not look like a second event."""
+
+    def day_of(entry: AgendaEntry) -> date:
+        return entry.start.astimezone(user.now.tzinfo).date()
+
+    events = [entry for entry in entries if entry.kind == "event"]
+    ids = {(day_of(each), text): each.id for each in events for text in (each.text, f"{each.text} ({each.place})")}
+    listed = set(ids.values())
+
+    def tied(reminder: AgendaEntry) -> str | None:
+        own = reminder.timed_by
+        return own if own in listed else ids.get((day_of(reminder), reminder.text), own)
+
+    return [replace(each, timed_by=tied(each)) if each.kind == "reminder" else each for each in entries]
 
 
 def _entries(

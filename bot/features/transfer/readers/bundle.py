@@ -30,6 +30,7 @@ from bot.features.transfer.readers.records import (
 from bot.features.transfer.readers.slack import slack_message, slack_names
 from bot.features.transfer.readers.source import ImportSource
 from bot.features.transfer.readers.whatsapp import is_whatsapp, whatsapp
+from bot.ical.components import is_calendar
 
 OWN_FILE = "kith.json"
 _NOTES = re.compile(r"(?:^|/)(?:(?:MEMORY|USER)(?: ?\(\d+\))?|memory/\d{4}-\d\d-\d\d[^/]*)\.md$", re.IGNORECASE)
@@ -215,7 +216,7 @@ def _recognise(source: ImportSource) -> BundleFile | None:
             opening = file.read(10_000)
         if is_whatsapp(opening):
             return BundleFile("WhatsApp", source)
-        if re.search(r"^\s*BEGIN:VCALENDAR", opening[:1000], re.IGNORECASE | re.MULTILINE):
+        if is_calendar(opening):
             return BundleFile("iCalendar", source)
         for path, kind, _ in islice(source.events(), _EVENTS_LOOKED_AT):
             if kind != "map_key" and path not in seen:

@@ -5,13 +5,32 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.core.services.events.outside import fit_to_store
-from bot.features.transfer.readers.records import ImportedEvent, ImportedTime, ImportFault, ImportItem, guarded
+from bot.features.transfer.readers.records import (
+    ImportedEvent,
+    ImportedTime,
+    ImportFault,
+    ImportItem,
+    cause_of,
+    guarded,
+)
 from bot.features.transfer.readers.source import ImportSource
+from bot.ical.expansion import next_occurrence, on_days
 from bot.ical.reading import CalendarFile, CalendarItem, UnreadableItem
 from bot.timeparse import Schedule
-from memory.calendar import CalendarEvent, as_datetime
+from bot.timeparse.schedule import MAX_OCCURRENCES, SECOND
+from memory.calendar import (
+    DAY,
+    WEEKDAYS,
+    CalendarEvent,
+    as_datetime,
+    day_of,
+    rule_fields,
+    rule_text,
+    with_checked_rules,
+)
 
 _ALL_DAY = time(9)
+_LONGEST_LISTED = 3660 * DAY
 
 
 def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
@@ -25,46 +44,114 @@ def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
 
 
 def _imported(item: CalendarItem, zone: ZoneInfo) -> Iterator[ImportItem]:
-    event = fit_to_store(item.event, zone.key) if item.event and not item.is_todo else None
-    times = tuple(_times(item, item.event, zone)) if item.event else ()
-    yield ImportedEvent(item.uid, f"line {item.line}", event, times)
+    position = f"line {item.line}"
+    if item.event is None:
+        yield ImportedEvent(item.uid, position, None, (), item.instead_of)
+        return
+    series = with_checked_rules(item.event)
+    event = None if item.is_todo else fit_to_store(series, zone.key)
+    try:
+        times, fault = tuple(_times(item, series, zone)), None
+    except ValueError as error:  # A reminder can repeat by fewer kinds of rule than an event.
+        times = tuple(_times(item, series.replace(rules=()), zone))
+        fault = ImportFault(position, f"I took it in, but cannot remind you of its repeats: {cause_of(error)}")
+    yield ImportedEvent(item.uid, position, event, times, item.instead_of)
+    yield from filter(None, [fault])
 
 
 def _times(item: CalendarItem, series: CalendarEvent, zone: ZoneInfo) -> Iterator[ImportedTime]:
     """A reminder has one text and one repeat, so each changed or added occurrence needs its own."""
 
-    def found(id: date | None, event: CalendarEvent, schedule: Schedule) -> ImportedTime:
+    def found(id: date | None, event: CalendarEvent, schedule: Schedule, suffix: str = "") -> ImportedTime:
         name = f"{item.uid}/{series.aware(id) if isinstance(id, datetime) else id}" if id else item.uid
         text = f"{event.title} ({event.place})" if event.place else event.title
         offset = _reminded_at(event, event.start) - event.begins_at
-        leads = (lead + offset for lead in item.alarms.get(id, item.alarms.get(None, ())))
-        return ImportedTime(name, text, schedule, event.notes, tuple(filter(None, leads)))
+        part = item.parts.get(id) or item.parts.get(event.replaces) or item.parts.get(None)
+        leads = (lead + offset for lead in (part.alarms if part else ()))
+        return ImportedTime(name + suffix, text, schedule, event.notes, tuple(filter(None, leads)))
 
     replaced = [each.replaces for each in series.changed if each.replaces]
     left_out = [_reminded_at(series, at) for at in (*series.skipped, *replaced)]
-    usual = Schedule.from_ical(_reminded_at(series, series.start), series.rules, left_out)
+    usual = _schedule_of(series, left_out)
     usual = usual.model_copy(update={"zone_named": usual.zone != zone.key and usual.repeats})
-    turns = sorted(as_datetime(each.replaces) for each in series.changed if each.replaces and each.and_later)
-    yield found(None, series, _between(usual, None, turns))
-    for each in series.changed:
+    turns = {as_datetime(each.replaces): each for each in series.changed if each.replaces and each.and_later}
+    yield found(None, series, _between(usual, None, sorted(turns)))
+    for each in (each.replace(zone=zone.key) if each.all_day else each for each in series.changed):
         if (id := each.replaces) and id not in series.skipped:
             yield found(id, each, Schedule.once(_reminded_at(each, each.start)))
             if each.and_later and series.rules:
-                lead = _reminded_at(series, id) - _reminded_at(each, each.start)
-                later = _between(usual, as_datetime(id), turns)
-                rest = found(id, each, later.model_copy(update={"lead_seconds": lead.total_seconds()}))
-                yield ImportedTime(f"{rest.id}/later", rest.text, rest.schedule, rest.description, rest.alarms)
+                shift = _reminded_at(each, each.start).replace(tzinfo=None) - usual.wall_time(_reminded_at(series, id))
+                later = _between(usual, as_datetime(id), sorted(turns))
+                yield found(id, each, _moved(later, shift), "/later")
     for at in series.added:
-        if at not in (series.start, *series.skipped, *replaced):
-            yield found(at, series, Schedule.once(_reminded_at(series, at)))
+        wall = usual.wall_time(_reminded_at(series, at))
+        if at not in (*series.skipped, *replaced) and not _is_a_time_of(usual, wall):
+            turn = max((turn for turn in turns if turn < as_datetime(at)), default=None)
+            event, start = (turns[turn], turns[turn].start + (as_datetime(at) - turn)) if turn else (series, at)
+            yield found(at, event, Schedule.once(_reminded_at(event, start)))
+
+
+def _schedule_of(series: CalendarEvent, left_out: list[datetime]) -> Schedule:
+    """A schedule has one end and only the times that fit its rules, so the library lists the series' other times."""
+    first, bare = _reminded_at(series, series.start), series.replace(added=(), skipped=(), changed=())
+    rules = [rule_fields(rule) for rule in series.rules]
+    rules = [{name: value for name, value in rule.items() if (name, value) != ("BYSECOND", "0")} for rule in rules]
+    running = [rule for rule in rules if not {"UNTIL", "COUNT"} & rule.keys()] or rules[:1]
+    schedule = Schedule.from_ical(first, map(rule_text, running), left_out)
+    if not rules:
+        return schedule
+    if ending := tuple(rule_text(rule) for rule in rules if rule not in running):
+        others, last = bare.replace(rules=ending), day_of(series.start) + _LONGEST_LISTED
+        listed = on_days(others, day_of(series.start), last)
+        if len(listed) > MAX_OCCURRENCES or next_occurrence(others, others.aware(last)):
+            raise ValueError("it has several rules with different ends")
+    else:
+        listed = on_days(bare, day_of(series.start), day_of(series.start))[:1]
+    unbroken = schedule.model_copy(update={"skipped": ()})
+    walls = (schedule.wall_time(_reminded_at(series, each.event.start)) for each in listed)
+    return schedule.model_copy(update={"added": tuple(wall for wall in walls if not _is_a_time_of(unbroken, wall))})
+
+
+def _is_a_time_of(schedule: Schedule, wall: datetime) -> bool:
+    at = wall.replace(tzinfo=ZoneInfo(schedule.zone))
+    return schedule.upcoming(at - SECOND) == [at]
 
 
 def _between(schedule: Schedule, since: datetime | None, turns: list[datetime]) -> Schedule:
     """Returns the part of a repeat from `since` to the next of `turns`, at which all later times were changed."""
-    ends = [turn - timedelta(seconds=1) for turn in turns if since is None or turn > since]
+    ends = [turn - SECOND for turn in turns if since is None or turn > since]
     until = min([*ends, *filter(None, [schedule.until])], default=None)
     skipped = (*schedule.skipped, *([(schedule.start, since)] if since else []))
-    return schedule.model_copy(update={"until": until, "skipped": skipped})
+    added = tuple(wall for wall in schedule.added if not ends or wall <= ends[0])
+    return schedule.model_copy(update={"until": until, "skipped": skipped, "added": added})
+
+
+def _moved(schedule: Schedule, shift: timedelta) -> Schedule:
+    """Moves each time of a repeat. Its rules move where they can, since a lead is wrong when the clocks change."""
+    start, rules = schedule.start + shift, [rule_fields(rule) for rule in schedule.rules]
+    days = (start.date() - schedule.start.date()).days
+    picks = {name for rule in rules for name in rule if name.startswith("BY")}
+    is_by_weekdays = all(rule["FREQ"] in ("DAILY", "WEEKLY") for rule in rules) and picks <= {"BYDAY"}
+    if picks & {"BYHOUR", "BYMINUTE"} or (days and not is_by_weekdays):
+        return schedule.model_copy(update={"lead_seconds": -shift.total_seconds()})
+    moved = {
+        "start": start,
+        "rules": tuple(_on_later_weekdays(rule, days) for rule in rules),
+        "until": schedule.until and schedule.until + shift,
+        "skipped": tuple((begin + shift, end + shift) for begin, end in schedule.skipped),
+        "added": tuple(wall + shift for wall in schedule.added),
+    }
+    return schedule.model_copy(update=moved)
+
+
+def _on_later_weekdays(rule: dict[str, str], days: int) -> str:
+    """The first day of the week moves too, so that "every other week" keeps its weeks."""
+    if not days or "BYDAY" not in rule:
+        return rule_text(rule)
+    later = {day: WEEKDAYS[(number + days) % 7] for number, day in enumerate(WEEKDAYS)}
+    weekdays = ",".join(later[day[-2:]] for day in rule["BYDAY"].split(","))
+    first_day = {"WKST": later[rule.get("WKST", "MO")]} if rule.get("INTERVAL", "1") != "1" else {}
+    return rule_text(rule | {"BYDAY": weekdays} | first_day)
 
 
 def _reminded_at(event: CalendarEvent, at: date) -> datetime:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 
 from dateutil.parser import isoparse
@@ -71,6 +71,7 @@ class ImportedEvent:
     position: str
     event: CalendarEvent | None  # A to-do has none, and neither has an event that was cancelled or declined.
     times: tuple[ImportedTime, ...]
+    instead_of: date | None = None  # It is only this time of a series, as in a changed invitation.
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,14 @@ def guarded(position: str, read: Callable[..., Iterable[ImportItem]], *arguments
 def cause_of(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}"[:200]
+        return f"{'.'.join(map(str, first['loc']))}: {_own_words(first['msg'])}"[:200]
     if isinstance(error, KeyError):
         return f"it lacks {error}"[:200]
     return str(error)[:200] if isinstance(error, ValueError) else "it has the wrong shape"
+
+
+def _own_words(message: str) -> str:
+    return message.removeprefix("Value error, ") if message.startswith("Value error") else message.lower()
 
 
 def moment(value: object, zone: tzinfo = UTC) -> datetime | None:

@@ -69,3 +69,28 @@ async def test_the_exported_calendar_gives_the_same_events(offline, send, tmp_pa
     for user in ("ana", "bo"):
         await send(text, user=user)
         assert sorted((await stored(offline, user)).values()) == ["Tierärztin 09 15:00", "游泳 05 17:00"]
+
+
+async def test_an_invitation_to_one_time_changes_only_that_time_of_its_series(offline, send):
+    await send(file(f"SUMMARY:Schwimmen {WEEKLY}"))
+    moved = await send(file(f"SUMMARY:Schwimmen RECURRENCE-ID;{SECOND} DTSTART:20270413T173000Z"))
+    assert moved.reminders == {"Schwimmen": ["2027-04-05T17:00", "2027-04-13T18:30", "2027-04-19T17:00"]}
+    last = "TZID=Europe/London:20270419T170000"
+    await send(file(f"SUMMARY:Schwimmen RECURRENCE-ID;{last} DTSTART;{last}", header="METHOD:CANCEL"))
+    agenda = (await offline("/agenda 1 April to 30 April")).text
+    assert agenda.count("Schwimmen") == 2 and "18:30: Schwimmen" in agenda
+
+
+async def test_a_repeat_that_no_reminder_can_have_is_an_event_and_is_named(offline, send):
+    report = await send(file("SUMMARY:Inventur DTSTART:20270405T080000Z RRULE:FREQ=YEARLY;BYWEEKNO=14,15;BYDAY=MO"))
+    assert "cannot remind you of its repeats: rules: BYWEEKNO" in report.text
+    assert "09:00: Inventur" in (await offline("/agenda 12 April")).text
+
+
+async def test_a_dose_every_eight_hours_is_on_the_agenda_and_can_be_skipped(offline, send):
+    report = await send(file("SUMMARY:Amoxicillin DTSTART:20270405T060000Z RRULE:FREQ=HOURLY;INTERVAL=8;COUNT=6"))
+    assert report.reminders == {"Amoxicillin": ["2027-04-05T07:00", "2027-04-05T15:00", "2027-04-05T23:00"]}
+    assert (await offline("/agenda 6 April")).text.count("00: Amoxicillin") == 3
+    await offline("/event cancel Amoxicillin on 6 April")
+    assert "00: Amoxicillin" not in (await offline("/agenda 6 April")).text
+    assert (await offline("/agenda 5 April")).text.count("00: Amoxicillin") == 3
