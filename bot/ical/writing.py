@@ -61,8 +61,7 @@ def _component(uid: str, event: CalendarEvent, series: CalendarEvent) -> Event:
     component.add("UID", uid)
     component.add("SUMMARY", event.title)
     component.add("DTSTART", _value(event, event.start))
-    if event.end or event.all_day:
-        component.add("DTEND", _value(event, event.start + event.length))
+    component.add("DTEND", _value(event, event.start + event.length))  # iCloud refuses an event without one.
     if event.replaces:
         reach = {"RANGE": "THISANDFUTURE"} if event.and_later else {}
         component.add("RECURRENCE-ID", _value(series, event.replaces), reach)

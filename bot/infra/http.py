@@ -3,7 +3,7 @@
 import asyncio
 import re
 import socket
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -22,6 +22,8 @@ _TIMEOUT_SECONDS = 15
 _NAT64 = ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ip_network("::/96")
 _USER_AGENT = "Kith (a self-hosted assistant)"
+# Outlook answers 500 when a program that names no browser asks for a published calendar.
+_CALENDAR_USER_AGENT = f"Mozilla/5.0 (Linux) Chrome/139 {_USER_AGENT}"
 
 
 class FetchFailed(Exception):
@@ -100,9 +102,12 @@ async def fetch(
     configured: bool = False,
     method: str = "GET",
     body: str | None = None,
-    stays_on_host: bool = False,
+    trusts: Callable[[URL], bool] | None = None,
 ) -> HttpResponse:
-    """Requests a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS."""
+    """Requests a page. The host of an address that the owner has `configured` needs no entry in KITH_ALLOWED_HOSTS.
+
+    A redirect to another host is followed without the headers. With `trusts` it keeps them, or else is refused.
+    """
     try:
         url = URL(address.strip().replace("webcal://", "https://", 1) if "://" in address else f"https://{address}")
         allowed = [*settings.allowed_hosts, *([f"{url.raw_host}:{url.port}"] if configured else [])]
@@ -113,9 +118,9 @@ async def fetch(
                     return page
                 url, previous = url.join(URL(page.headers["Location"])), url
                 is_downgrade = (previous.scheme, url.scheme) == ("https", "http")
-                if url.host != previous.host or is_downgrade:
-                    if stays_on_host:
-                        raise FetchFailed("it redirects to another host; give me that host's address instead")
+                if trusts and (is_downgrade or not trusts(url)):
+                    raise FetchFailed("it redirects to another host; give me that host's address instead")
+                if not trusts and (url.host != previous.host or is_downgrade):
                     headers = None
     except TimeoutError:
         raise FetchFailed(f"no answer within {_TIMEOUT_SECONDS} seconds") from None
@@ -137,8 +142,9 @@ async def _request_once(
     if not may_connect(url.raw_host, url.port, [entry["host"] for entry in addresses], allowed):
         raise FetchFailed("it is a private address, which an owner would have to add to KITH_ALLOWED_HOSTS")
     connector = aiohttp.TCPConnector(resolver=_PinnedResolver(addresses))
+    agent = _CALENDAR_USER_AGENT if method == "GET" and url.path.lower().endswith(".ics") else _USER_AGENT
     async with (
-        aiohttp.ClientSession(connector=connector, headers={"User-Agent": _USER_AGENT}) as session,
+        aiohttp.ClientSession(connector=connector, headers={"User-Agent": agent}) as session,
         session.request(method, url, data=body, headers=headers, allow_redirects=False) as response,
     ):
         if response.status >= HTTPStatus.BAD_REQUEST:

@@ -14,8 +14,10 @@ from bot.core.ports import AgendaEntry, FreeTime
 from bot.features.calendars.free_time import SharingChange
 from bot.features.calendars.link_formatting import link_line
 from bot.features.calendars.links import PlacedLink
-from bot.features.calendars.models import FollowedCalendar, ShareBusyTimes, StopFollowing
+from bot.features.calendars.models import CalendarLogin, FollowedCalendar, ShareBusyTimes, StopFollowing
+from bot.features.calendars.providers import advice_for
 from bot.features.calendars.service import EventChange, StopOutcome
+from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, bullets, paragraphs, shortened
 from bot.timeparse import describe_zone
 
@@ -29,7 +31,7 @@ def overview(user: UserContext, followed: Sequence[FollowedCalendar], links: Seq
         user.t("calendars.line", name=calendar.name, count=len(calendar.events), read=user.moment(calendar.read_at))
         for calendar in followed
     ]
-    notes = [note(user, calendar) for calendar in followed for note in (_left_out, _unreadable)]
+    notes = [note(user, calendar) for calendar in followed for note in (_left_out, _unreadable, refusals)]
     return paragraphs(bullets(lines), *notes, *(link_line(user, each) for each in links), user.t("calendars.how"))
 
 
@@ -43,6 +45,7 @@ def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Roo
         user.t("calendars.following", name=calendar.name, count=len(calendar.events)),
         _left_out(user, calendar),
         _unreadable(user, calendar),
+        refusals(user, calendar),
         user.t("calendars.may_write") if calendar.calendars else None,
         user.t("calendars.offer") if rooms else None,
         user.t("calendars.other_rooms") if len(rooms) > _OFFERED_ROOMS else None,
@@ -108,6 +111,20 @@ def agenda_entries(
             people = event.goes or [user.person.name]
             entries.append(replace(found, people=people, keeps_busy=event.busy, taker=event.takes))
     return entries
+
+
+def refusals(user: UserContext, calendar: FollowedCalendar, *, failures: int | None = None) -> Markup | None:
+    """Names the calendars of an account that cannot be read, or only those that have failed so many times."""
+    refused = [each for each in calendar.calendars if each.refusal and failures in (None, each.failures)]
+    notes = [
+        user.t("calendars.one_refused", name=each.name, account=calendar.name, cause=each.refusal) for each in refused
+    ]
+    return paragraphs(*notes) if notes else None
+
+
+def not_read(user: UserContext, login: CalendarLogin, failure: Exception) -> Markup:
+    advice = advice_for(login, failure.status) if isinstance(failure, FetchFailed) else None
+    return paragraphs(user.t("calendars.refused", cause=str(failure)), advice and user.t(f"calendars.advice_{advice}"))
 
 
 def _left_out(user: UserContext, calendar: FollowedCalendar) -> Markup | None:

@@ -61,7 +61,7 @@ class CalendarHandlers:
 
     async def calendar(self, turn: Turn, words: str) -> None:
         verb, _, rest = words.partition(" ")
-        if address := address_in(verb):
+        if address := address_in(verb) or address_in(f"{verb}/"):  # Providers name their servers without a path.
             await self._follow(turn, _login(address, rest))
         elif verb.lower() in ("share", "unshare", "分享", "取消分享"):
             agreed = verb.lower() in ("share", "分享")
@@ -110,6 +110,7 @@ class CalendarHandlers:
         try:
             if (changes := await self.service.refresh(turn, calendar)) and not turn.person.is_silent:
                 news = formatting.events_changed(turn, calendar, changes)
+            news = paragraphs(news, formatting.refusals(turn, calendar, failures=FAILURES_BEFORE_NOTICE))
         except (FetchFailed, KeyUnavailable) as failure:
             calendar.failures += 1
             if calendar.failures == FAILURES_BEFORE_NOTICE:
@@ -154,7 +155,7 @@ class CalendarHandlers:
         except TooManyCalendars:
             return say(turn, turn.t("calendars.full", limit=MAX_CALENDARS))
         except (FetchFailed, KeyUnavailable) as failure:
-            return say(turn, turn.t("calendars.refused", cause=str(failure)))
+            return say(turn, formatting.not_read(turn, login, failure))
 
         async def save() -> None:
             await self.service.follow(turn, calendar)

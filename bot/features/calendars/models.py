@@ -17,6 +17,8 @@ class RemoteCalendar(BaseModel):
 
     key: str  # This hashes its address.
     name: str
+    refusal: str = ""  # This says why it could not be read, while the account's others could.
+    failures: int = 0
 
 
 class FollowedOccurrence(BaseModel):
@@ -47,17 +49,30 @@ class CalendarLogin(BaseModel):
         return {"Authorization": f"Basic {token}"} if self.user else {}
 
 
+class ReadSource(BaseModel):
+    """An ICS file or one calendar of an account, as it was last read."""
+
+    key: str
+    version: str  # This hash changes when its events do.
+    unreadable: int = 0  # This many of its events could not be read.
+
+
 class FollowedCalendar(Owned):
     name: str
     login: str  # This is a sealed `CalendarLogin`.
     events: list[FollowedOccurrence] = []
     cut_at: datetime | None = None  # If it has too many events, those from this moment on are left out.
     read_at: datetime
-    digest: str = ""  # This hashes the content and the day of the last expansion.
+    expanded_for: str = ""  # This hashes the day, the zone and the links with which its events were worked out.
+    sources: list[ReadSource] = []
+    conditions: dict[str, str] = {}  # These headers ask for an ICS file only if it has changed.
     failures: int = 0
     calendars: list[RemoteCalendar] = []  # An ICS file has none.
-    unreadable: int = 0  # This many of its events could not be read.
     is_stopped: bool = False  # It is kept without its events, for as long as stopping can be undone.
+
+    @property
+    def unreadable(self) -> int:
+        return sum(source.unreadable for source in self.sources)
 
 
 class FollowedId(BaseModel):

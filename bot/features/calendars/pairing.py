@@ -66,7 +66,7 @@ class EventPairing:
         objects = [*(pair.remote for pair in changed if pair.remote), *listed.values()]
         if not all(each.etag for each in objects):
             raise FetchFailed("the server gives no ETags, without which an edit could be overwritten")
-        found = await self._read_objects(turn, account, objects[:MOST_AT_ONCE])
+        found = await self._read_objects(turn, link, account, objects[:MOST_AT_ONCE])
         unread = {each.path for each in objects[MOST_AT_ONCE:]}
         result.pairs = [pair for pair in result.pairs if pair.record.path not in unread]
         for pair in changed[:MOST_AT_ONCE]:
@@ -99,9 +99,10 @@ class EventPairing:
         return EventPair(record, stored_event(turn, fact, ()))  # They have since told a room of their own event.
 
     async def _read_objects(
-        self, turn: Turn, account: "CalDavAccount", objects: "list[RemoteObject]"
+        self, turn: Turn, link: CalendarLink, account: "CalDavAccount", objects: "list[RemoteObject]"
     ) -> dict[str, ReadObject]:
-        texts, owner = [(each.path, each.text) for each in objects], await account.owner() if objects else []
+        texts = [(each.path, each.text) for each in await account.with_texts(link.calendar, objects)]
+        owner = await account.owner() if objects else []
         found = (await read_files(FilesToRead(texts=texts, zone=turn.zone, owner=owner), turn.settings)).objects
         return await asyncio.to_thread(lambda: {path: _fitted(each, turn.zone) for path, each in found.items()})
 

@@ -43,7 +43,7 @@ class FilesRead(BaseModel):
     objects: dict[str, ReadObject] = {}
     occurrences: list[ReadOccurrence] = []
     cut_at: datetime | None = None  # Occurrences from this moment on are left out.
-    unreadable: int = 0
+    unreadable: list[str] = []  # For each event that could not be read, this has the name of its text.
 
 
 def read(given: FilesToRead) -> FilesRead:
@@ -52,12 +52,13 @@ def read(given: FilesToRead) -> FilesRead:
     if given.period is None:
         return FilesRead(objects={name: _object(file) for name, file in files})
     result = FilesRead(name=next((file.name for _, file in files), ""))
+    result.unreadable += [name for name, text in given.texts if not text]
     for name, item in ((name, item) for name, file in files for item in file.items()):
         with suppress(ValueError, OverflowError):
             if isinstance(item, CalendarItem):
                 result.occurrences += list(_expanded(name, item, *(at.astimezone(zone) for at in given.period)))
                 continue
-        result.unreadable += 1
+        result.unreadable.append(name)
     result.occurrences.sort(key=lambda each: each.start)
     if result.occurrences[MAX_EVENTS:]:
         result.occurrences, result.cut_at = result.occurrences[:MAX_EVENTS], result.occurrences[MAX_EVENTS].start

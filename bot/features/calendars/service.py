@@ -12,10 +12,18 @@ from bot.core.services.shared.models import UNDO_WITHIN, JournalEntry, ThingChan
 from bot.core.services.shared.reverters import ChangedSince, Reversal, Reverter
 from bot.core.services.shared.service import SharedThingService
 from bot.core.turn import NotAllowed
-from bot.features.calendars.download import download
+from bot.features.calendars.download import CalendarDownload, KnownVersions, download
 from bot.features.calendars.links import CalendarLinkService
-from bot.features.calendars.models import CalendarLogin, FollowedCalendar, FollowedId, FollowedOccurrence, SyncCalendar
-from bot.features.calendars.reader_process import FilesToRead, ReadOccurrence
+from bot.features.calendars.models import (
+    CalendarLogin,
+    FollowedCalendar,
+    FollowedId,
+    FollowedOccurrence,
+    ReadSource,
+    RemoteCalendar,
+    SyncCalendar,
+)
+from bot.features.calendars.reader_process import MAX_EVENTS, FilesToRead, ReadOccurrence
 from bot.features.calendars.reading import read_files
 from bot.features.calendars.repository import CalendarLinkRepository, CalendarRepository
 from bot.features.calendars.syncing import ANNOUNCE_WITHIN
@@ -23,6 +31,7 @@ from bot.infra.i18n import shortened
 from bot.infra.keyring import Keyring
 from bot.infra.owned import fingerprint
 from memory import redact
+from memory.calendar import DAY
 from memory.text.lookup import LookupResult, look_up_whole
 
 DAYS_AHEAD = 180
@@ -101,7 +110,7 @@ class CalendarService:
         for link in await self.links.of_person(calendar.person):
             if link.account == calendar.id:
                 await self.linking.end(turn, link)
-        emptied = calendar.model_copy(update={"is_stopped": True, "events": [], "digest": ""})
+        emptied = calendar.model_copy(update={"is_stopped": True, "events": [], "expanded_for": ""})
         await self.calendars.save(emptied, keep=UNDO_WITHIN)
         thing = private_thing("followed_calendar", calendar.id, calendar.name)
         await self.shared.record(turn, ThingChange(thing, "remove", before=FollowedId(id=calendar.id)))
@@ -115,22 +124,36 @@ class CalendarService:
         return CalendarLogin.model_validate_json(await self.keyring.open(sealed))
 
     async def _read(self, user: UserContext, calendar: FollowedCalendar) -> None:
-        start, login = (
-            datetime.combine(user.now.date(), time.min, user.now.tzinfo),
-            await self.open_login(calendar.login),
-        )
+        """Kith keeps no file, so each calendar is downloaded once a day, when the period moves on, or if it changes."""
+        login, start = await self.open_login(calendar.login), datetime.combine(user.now, time.min, user.now.tzinfo)
         end, linked = start + timedelta(DAYS_AHEAD), await self.linked_keys(user, ())
-        found = await download(login, user.settings, start - timedelta(1), end + timedelta(1))
-        if (digest := await asyncio.to_thread(fingerprint, found.texts, start, sorted(linked))) != calendar.digest:
-            files = FilesToRead(texts=found.texts, zone=user.zone, owner=found.owner, period=(start, end))
-            read = await read_files(files, user.settings)
-            name = read.name or (
-                found.calendars[0].name if len(found.calendars) == 1 and URL(login.url).parts[2:] else ""
+        expanded_for = fingerprint(start, user.zone, sorted(linked))
+        earlier = {source.key: source for source in calendar.sources}
+        known = KnownVersions(is_file=not calendar.calendars if calendar.name else None)
+        if expanded_for == calendar.expanded_for:
+            known = KnownVersions(
+                {key: each.version for key, each in earlier.items()}, calendar.conditions, known.is_file
             )
-            calendar.name = calendar.name or shortened(name, 40) or URL(login.url).host or "?"
-            calendar.events = await asyncio.to_thread(lambda: [_followed(each, linked) for each in read.occurrences])
-            calendar.cut_at, calendar.unreadable = read.cut_at, read.unreadable
-        calendar.calendars, calendar.digest, calendar.read_at, calendar.failures = found.calendars, digest, user.now, 0
+        found = await download(login, user.settings, (start - DAY, end + DAY), known)
+        files = FilesToRead(texts=found.texts, zone=user.zone, owner=found.owner, period=(start, end))
+        read = await read_files(files, user.settings)
+        unchanged = {key for key, version in found.versions.items() if known.versions.get(key) == version}
+        staying = unchanged | (found.refusals.keys() - linked)
+        kept = [event for event in calendar.events if event.calendar in staying and event.end >= start]
+        fresh = await asyncio.to_thread(lambda: [_followed(each, linked) for each in read.occurrences])
+        _set_events(calendar, [*kept, *fresh], [read.cut_at, calendar.cut_at if unchanged else None])
+        calendar.sources = [
+            earlier[key]
+            if key in unchanged
+            else ReadSource(key=key, version=version, unreadable=read.unreadable.count(key))
+            for key, version in found.versions.items()
+        ]
+        is_one = len(found.calendars) == 1 and URL(login.url).parts[2:]
+        name = found.calendars[0].name if is_one else "" if found.calendars else read.name
+        calendar.name = calendar.name or shortened(name, 40) or URL(login.url).host or "?"
+        calendar.calendars = _with_refusals(found, calendar.calendars)
+        calendar.expanded_for, calendar.conditions = expanded_for, dict(found.conditions)
+        calendar.read_at, calendar.failures = user.now, 0
 
 
 @dataclass
@@ -156,6 +179,26 @@ class FollowingReverter(Reverter):
 
 def next_wait(failures: int) -> timedelta:
     return _SYNC_INTERVAL * min(1 << min(failures, 5), 24)
+
+
+def _set_events(calendar: FollowedCalendar, events: list[FollowedOccurrence], cuts: list[datetime | None]) -> None:
+    """`cuts` are the moments from which some of the events are missing."""
+    events.sort(key=lambda event: event.start)
+    past_the_limit = [event.start for event in events[MAX_EVENTS:][:1]]
+    calendar.cut_at = cut_at = min([*filter(None, cuts), *past_the_limit], default=None)
+    calendar.events = [event for event in events[:MAX_EVENTS] if cut_at is None or event.start <= cut_at]
+
+
+def _with_refusals(found: CalendarDownload, earlier: Sequence[RemoteCalendar]) -> list[RemoteCalendar]:
+    """The person sees at once what a new account refuses, so that counts as told."""
+    known = {each.key: each for each in earlier}
+
+    def refused(calendar: RemoteCalendar) -> RemoteCalendar:
+        before = known.get(calendar.key, calendar)
+        failures = before.failures + 1 if earlier else FAILURES_BEFORE_NOTICE
+        return before.model_copy(update={"refusal": str(found.refusals[calendar.key]), "failures": failures})
+
+    return [refused(each) if each.key in found.refusals else each for each in found.calendars]
 
 
 def _followed(found: ReadOccurrence, linked: Collection[str]) -> FollowedOccurrence:

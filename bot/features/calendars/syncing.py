@@ -28,7 +28,7 @@ from bot.infra.owned import fingerprint, new_id
 from memory.calendar import CalendarEvent
 
 if TYPE_CHECKING:
-    from bot.features.calendars.dav import CalDavAccount
+    from bot.features.calendars.dav import CalDavAccount, RemoteObject
 
 ANNOUNCE_WITHIN = timedelta(days=14)
 
@@ -148,7 +148,8 @@ class SyncRound:
         etag = ""
         try:
             if event:
-                text = await asyncio.to_thread(self._as_text, pair, event)
+                theirs = await self._text_of(remote) if remote else None
+                text = await asyncio.to_thread(self._as_text, pair, theirs, event)
                 etag = await self.account.put(key, record.path, text, remote)
                 self.has_more |= not etag  # The server has rewritten the event, so it is read again.
             elif remote:
@@ -161,6 +162,15 @@ class SyncRound:
             return await self._put_off(record, digest, "its version there cannot be read")
         await self._commit(lambda: self.intake.note(pair, digest, digest, etag))
 
+    async def _text_of(self, remote: "RemoteObject") -> str:
+        """A version that came after the listing has not been read within the time limit, and waits for a new round."""
+        if remote.text:
+            return remote.text
+        [current] = await self.account.with_texts(self.link.calendar, [remote])
+        if current.etag != remote.etag:
+            raise FetchFailed("the event was being changed there", status=HTTPStatus.PRECONDITION_FAILED)
+        return current.text
+
     async def _put_off(self, record: SyncedEvent, digest: str, cause: str) -> None:
         """One event that the server refuses must not hold up the others."""
         self._refusals += [] if record.retry_at else [cause]
@@ -168,15 +178,15 @@ class SyncRound:
         record.sending = [each for each in record.sending if each != digest]
         await self._commit(lambda: self.synced.save(record))
 
-    def _as_text(self, pair: EventPair, event: CalendarEvent) -> str:
+    def _as_text(self, pair: EventPair, theirs: str | None, event: CalendarEvent) -> str:
         """The remote text has been read within the time limit before, or else Kith wrote it."""
-        if pair.remote is None:
+        if theirs is None:
             return as_file({uid_of(pair.record.event): event}, self.turn.now).decode()
-        item = next(CalendarFile(pair.remote.text.split("\n"), ZoneInfo(self.turn.zone)).items(), None)
+        item = next(CalendarFile(theirs.split("\n"), ZoneInfo(self.turn.zone)).items(), None)
         if not isinstance(item, CalendarItem):
             raise ValueError
         item = replace(item, event=item.event and fit_to_store(item.event, event.zone))
-        return patched(pair.remote.text, item, event, self.turn.now).decode()
+        return patched(theirs, item, event, self.turn.now).decode()
 
     def _with_clash(self, pair: EventPair, id: str, *, is_wipe: bool = False) -> SyncedEvent:
         etag = pair.remote.etag if pair.remote else ""
