@@ -134,5 +134,7 @@ async def mcp_server(server: McpConnection) -> str:
     connecting.cancel()
     await asyncio.wait([connecting])
     if problem:
-        raise SetupError(f"It does not answer ({problem}). Check its command or url in mcp.json.")
+        raise SetupError(problem)
+    if unknown := server.config.unknown_keys:
+        raise SetupError(f"It has {count} tools, but Kith does not use {', '.join(unknown)}. See docs/tasks.md.")
     return f"{count} tools"

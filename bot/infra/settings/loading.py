@@ -30,12 +30,17 @@ def variable(field: str) -> str:
 _FIELDS = {variable(field): field for field in Settings.model_fields}
 
 
-def load_settings() -> Settings:
-    """Returns the settings, or raises `SetupError`. Providers' keys are put in the environment for their SDKs."""
+def environment() -> dict[str, str]:
+    """Returns the variables that are set, in the environment or in `.env`."""
     dotenv = read_text(Path(".env"))
     if _PASSPHRASE_WITH_A_COMMENT.search(dotenv):  # A truncated passphrase would be noticed only at a restore.
         raise SetupError("In .env, put KITH_BACKUP_PASSPHRASE in quotes, since its # would start a comment.")
-    variables = _non_empty(dotenv_values(stream=io.StringIO(dotenv), interpolate=False)) | _non_empty(os.environ)
+    return _non_empty(dotenv_values(stream=io.StringIO(dotenv), interpolate=False)) | _non_empty(os.environ)
+
+
+def load_settings() -> Settings:
+    """Returns the settings, or raises `SetupError`. Providers' keys are put in the environment for their SDKs."""
+    variables = environment()
     home = Path(variables.get("KITH_HOME") or Settings.model_fields["home"].default).expanduser()
     variables = read_config(home / "config.toml") | variables
     for name, value in variables.items():

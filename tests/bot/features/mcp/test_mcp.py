@@ -4,8 +4,12 @@ import subprocess
 import sys
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
-from bot.features.mcp.models import read_servers
+from bot.entrypoints.cli import checks
+from bot.features.mcp.models import ServerConfig, read_servers
+from bot.features.mcp.service import McpConnection, McpService
 from bot.infra.embedded.shared import free_port
 from bot.infra.errors import SetupError
 from tests.stand_ins import mcp_server
@@ -44,22 +48,83 @@ async def test_a_stdio_server_adds_tools_for_those_permitted_and_a_dead_one_cost
     assert (await talk("hello")).text == "Noted."
 
 
-async def test_an_http_server(with_servers, model):
+async def test_a_usual_configuration_works_and_every_kind_of_result_reaches_the_model(
+    with_servers, model, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("MY_KEY", "clé")
+    (tmp_path / "plans").mkdir()
+    usual = {"type": "stdio", "cwd": "${NOT_SET:-plans}", "env": {"HOUSE_KEY": "a ${env:MY_KEY}", "PORT": 3000}}
+    usual |= {"read_only": ["manuals", "whereabouts", "read_resource"], "disabledTools": ["heat"]}
+    talk = await with_servers(house=STDIO | usual)
+    assert "house_heat" not in [tool.name for tool in talk.kith.get(McpService).servers[0].tools]
+    model.chat = [
+        call("house_whereabouts"),
+        call("house_manuals"),
+        call("house_read_resource", uri="house://fuses"),
+        "Ok.",
+    ]
+    await talk("find the manuals of the house, read the resource, and say where its server runs")
+    for _ in range(2):  # Each later fetch follows outside text.
+        await talk.press("Approve")
+    shown = model.asked()[-1].text.replace("\\", "")
+    assert '{"folder": "plans", "key": "a clé", "port": "3000"}' in shown
+    for said in ("Bleed the Heizkörper", "house://fuses: Fuse box", "image of type image/png", "under the stairs"):
+        assert said in shown
+
+
+@pytest.mark.parametrize(
+    ("transport", "path", "type"), [("streamable-http", "mcp", "streamableHttp"), ("sse", "sse", "sse")]
+)
+async def test_an_http_server_is_reached_with_or_without_its_type(with_servers, model, transport, path, type):
     port = free_port()
-    with subprocess.Popen([STDIO["command"], *STDIO["args"], str(port)], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [STDIO["command"], *STDIO["args"], transport, str(port)], stderr=subprocess.DEVNULL
+    ) as process:
         try:
             while free_port(port) == port and process.poll() is None:
                 await asyncio.sleep(0.2)
-            talk = await with_servers(house={"url": f"http://127.0.0.1:{port}/mcp", "read_only": ["temperature"]})
-            model.chat = [call("house_temperature", room="hall"), "Four."]
-            assert "Four." in (await talk("what is the temperature in the hall?")).text
-            assert '{\\"result\\": 4}' in model.asked()[1].text
+            house = {"url": f"http://127.0.0.1:{port}/{path}", "read_only": ["temperature"]}
+            talk = await with_servers(house=house, flat=house | {"type": type})
+            model.chat = [call("house_temperature", room="hall"), call("flat_temperature", room="attic"), "Four."]
+            await talk("what is the temperature in the hall?")
+            assert "Four." in (await talk.press("Approve")).text  # The second fetch follows outside text.
+            assert all(f'{{\\"result\\": {degrees}}}' in model.asked()[-1].text for degrees in (4, 5))
         finally:
             process.kill()
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("{", "not valid JSON"), ('{"mcpServers": {"a": {}}}', "command or a url")]
+    ("config", "cause"),
+    [
+        ({"command": "no-such-program"}, "command cannot be started"),
+        ({"command": "x", "env": {"KEY": "${NOT_SET}"}}, "{NOT_SET} is not set"),
+        ({"command": "x", "cwd": "nowhere"}, "nowhere, is not a folder"),
+        (STDIO | {"readonly": ["heat"], "autoApprove": []}, "does not use readonly\\."),
+    ],
+)
+async def test_doctor_names_what_is_wrong_with_a_server(tmp_path, config, cause):
+    with pytest.raises(SetupError, match=cause):
+        await checks.mcp_server(McpConnection("house", ServerConfig(**config), tmp_path))
+
+
+@pytest.mark.parametrize(("status", "cause"), [(401, "Put a token in its headers"), (404, "answers HTTP 404")])
+async def test_doctor_names_an_http_servers_refusal(tmp_path, status, cause):
+    async def refuse(_):
+        return web.Response(status=status)
+
+    async with RawTestServer(refuse) as server:
+        with pytest.raises(SetupError, match=cause):
+            await checks.mcp_server(McpConnection("house", ServerConfig(url=str(server.make_url("/mcp"))), tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "not valid JSON"),
+        ('{"mcpServers": {"a": {}}}', "command or a url"),
+        ('{"servers": {"a": {"type": "sse", "command": "x"}}}', "the type sse needs a url"),
+        ('{"mcpServers": {"a": {"type": "websocket", "url": "x"}}}', "'stdio', 'http' or 'sse'"),
+    ],
 )
 def test_a_wrong_file_is_one_clear_line(tmp_path, text, cause):
     (tmp_path / "mcp.json").write_text(text)
