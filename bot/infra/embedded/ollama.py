@@ -14,10 +14,10 @@ from bot.infra.embedded.shared import SharedServer
 from bot.infra.errors import SetupError
 
 # The starter relies on how this version caches prompts and reports probabilities, so measure again before raising it.
-_VERSION = "0.24.0"
-_ADVICE = "Install Ollama so that it is on PATH, or set KITH_MODEL."
-_FOR_CPU = Program("ollama", f"ollama =={_VERSION} cpu*", _ADVICE)  # On Apple silicon this build uses Metal.
-_FOR_NVIDIA = Program("ollama", f"ollama =={_VERSION} cuda*", _ADVICE, folder="ollama-cuda")
+VERSION = "0.24.0"
+_ADVICE = f"Install Ollama {VERSION} so that it is on PATH, or set KITH_MODEL."
+_FOR_CPU = Program("ollama", f"ollama =={VERSION} cpu*", _ADVICE)  # On Apple silicon this build uses Metal.
+_FOR_NVIDIA = Program("ollama", f"ollama =={VERSION} cuda*", _ADVICE, folder="ollama-cuda")
 _INHERITED_VARIABLES = ("PATH", "SYSTEMROOT", "TMPDIR", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES")
 
 

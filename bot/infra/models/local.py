@@ -5,6 +5,7 @@ Kith lays out the prompt itself, so that it is the same bytes each time and its 
 
 import asyncio
 import json
+import logging
 import math
 import time
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 import aiohttp
 
+from bot.infra.embedded.ollama import VERSION
 from bot.infra.models.errors import Outage, TooLong
 from bot.infra.models.exchange import ChatMessage, Completion, CompletionRequest, Spend
 
@@ -27,6 +29,8 @@ _TEMPERATURE = 0.2
 # A cancelled request stops only between batches, and two cores read about 16 tokens a second.
 _OPTIONS = {"num_ctx": 2048, "num_batch": 32, "stop": ["<|im_end|>"], "repeat_penalty": 1}
 _LONGEST_PROMPT = 5000  # This is in bytes. Ollama would silently drop the start of a prompt that does not fit.
+
+log = logging.getLogger(__name__)
 
 
 class LocalProvider:
@@ -83,6 +87,9 @@ class LocalProvider:
             async with http.post(self._url, json=body) as response:
                 await response.read()
 
+        async with http.get(self._url.replace("/generate", "/version"), raise_for_status=True) as response:
+            if (version := (await response.json())["version"]) != VERSION:  # It is the one on PATH.
+                log.warning("The starter was measured on Ollama %s, and may be slower on this %s.", VERSION, version)
         await send("")  # An empty prompt only loads the model.
         await asyncio.gather(*map(send, _PROMPT_PREFIXES.values()))
         self._has_slots = True
@@ -110,6 +117,8 @@ class LocalProvider:
                 top_tokens = top_tokens or next((each["top_logprobs"] for each in chunk.get("logprobs", ())), [])
                 if request.on_text:
                     request.on_text(text.strip())
+        if request.labels and text and not top_tokens:  # Each judgment would be a no, and no fact would be learned.
+            raise Outage(f"this Ollama gives no probabilities; the starter needs version {VERSION}")
         tokens = chunk.get("prompt_eval_count", 0), chunk.get("eval_count", 0)
         spend = Spend(f"ollama:{self._name}", *tokens, 0, time.perf_counter() - started)
         is_cut_off = chunk.get("done_reason") == "length" and not request.labels

@@ -7,11 +7,12 @@ from dataclasses import replace
 import httpx
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import TestServer
+from aiohttp.test_utils import RawTestServer, TestServer
 
 from bot.infra.embedded.starter import STARTER, is_prepared, private_starter, served_name
 from bot.infra.errors import SetupError
 from bot.infra.models import ChatMessage, Completion, CompletionRequest, Spend, TooLong, open_models
+from bot.infra.models.errors import Outage
 from bot.infra.models.local import LocalProvider
 from bot.infra.models.schemas import strict_schema
 from bot.infra.settings import Settings
@@ -39,7 +40,18 @@ async def starter(start, monkeypatch):
     return talk
 
 
-async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_grammar(store, cache, clock):
+async def test_another_ollama_is_named_and_its_lack_of_probabilities_is_no_judgment(caplog):
+    async def answer(request):
+        return web.json_response({"version": "0.31.0"} if request.method == "GET" else {"response": "yes"})
+
+    async with RawTestServer(answer) as server:
+        provider = LocalProvider(str(server.make_url("")), "starter", timeout=5)
+        with pytest.raises(Outage, match=r"needs version 0\.24"):
+            await provider.complete(replace(HELLO, purpose="judge", labels=("yes", "no")))
+    assert "on this 0.31.0" in caplog.text
+
+
+async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_grammar(store, cache, clock, caplog):
     async with open_models(Settings(model="starter", starter_model=TINY_STARTER, cache=cache), store, clock) as models:
         await models.ready()
         drafts = []
@@ -48,7 +60,7 @@ async def test_a_converted_model_chats_gives_probabilities_and_keeps_to_a_gramma
         shares = await models.weigh(replace(HELLO, purpose="judge", opening="One, two, three,", labels=("four", "and")))
         assert shares["four"] > 0.5 and sum(shares.values()) == pytest.approx(1)
         line = await models.finish_line(replace(HELLO, purpose="judge", opening="a: 1\nb: 2\nc:", max_tokens=20))
-        assert line == "3"
+        assert line == "3" and "was measured on" not in caplog.text
         opening = 'At 5, tea: {"what": "tea", "when": "5"}\nAt 6, bed:'
         filled = await models.reply(
             replace(HELLO, purpose="choose_tool", opening=opening, schema=strict_schema(Remind))
