@@ -34,6 +34,7 @@ class Readers:
     guests: tuple[Account, ...] = ()  # These readers do not belong to the workspace.
     count: int = 0  # This many people can read the room, as far as the platform can count them.
     reports_joins: bool = True  # If False, no `ReadersChanged` says when someone has come.
+    reports_leaves: bool = False  # If True, a `ReadersChanged` names whoever leaves, even if `membership` is refused.
     shows_history: bool = True  # A newcomer can read what was said before they came.
 
 
@@ -107,7 +108,10 @@ class Channel(Protocol):
         """Show for about five seconds that an answer to this message is coming. Never raises."""
 
     async def membership(self, room: Place, account: Account) -> Membership:
-        """Asks the platform about one account's membership of the room. Raises a `DeliveryError` if it cannot say."""
+        """Asks the platform about one account's membership of the room. Raises a `DeliveryError` if it cannot say.
+
+        `Refused` means that Kith may not know, and never that the account is absent.
+        """
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         """Returns the file's content. Raises `TooLarge` past `limit` bytes, or a `DeliveryError`."""

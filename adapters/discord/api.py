@@ -24,7 +24,12 @@ class NoAccess(Refused):
     """Discord answered that Kith is not in the server, or may not view the channel."""
 
 
-_REFUSALS: dict[int, type[Refused]] = {50001: NoAccess, 50035: BadFormatting}
+class NoSuchInteraction(Missing):
+    """Discord answered that it has no acknowledged interaction with this token."""
+
+
+_REFUSALS: dict[int, type[Refused]] = {10015: NoSuchInteraction, 50001: NoAccess, 50035: BadFormatting}
+_EXPIRED_INTERACTION = 50027
 
 
 @asynccontextmanager
@@ -42,13 +47,13 @@ async def translate_errors() -> AsyncIterator[None]:
             raise TryLater(
                 "Discord's rate limit was reached", float(failure.response.headers.get("Retry-After", 1))
             ) from None
-        if failure.status == 401:
+        if failure.status == 401 and failure.code != _EXPIRED_INTERACTION:
             raise TryLater(WRONG_TOKEN) from None  # a message should wait for a corrected token
         if failure.status >= 500:
             raise TryLater(f"Discord's server failed (HTTP {failure.status})") from None
         reason = f"Discord refused: {failure.text.partition(chr(10))[0][:100]} (code {failure.code or failure.status})"
         is_missing = failure.status == 404 and failure.code  # Without a code it may be a proxy that answers.
-        raise (Missing if is_missing else _REFUSALS.get(failure.code, Refused))(reason) from None
+        raise _REFUSALS.get(failure.code, Missing if is_missing else Refused)(reason) from None
 
 
 async def signed_in(token: str, **options: Any) -> tuple[discord.Client, dict[str, Any]]:

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import hashlib
 import io
@@ -10,20 +11,23 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, MissingRight, Readers
 from adapters.common.catch_up import Cursor, record_opened_chat
 from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of
 from adapters.common.recent import Recent
-from adapters.discord.api import WRONG_TOKEN, Missing, call, signed_in
+from adapters.discord.api import WRONG_TOKEN, Missing, NoSuchInteraction, call, signed_in
+from adapters.discord.directory import DiscordDirectory
+from adapters.discord.forums import ForumPosts
 from adapters.discord.listener import DiscordListener
 from adapters.discord.readers import DiscordReaders
 from adapters.discord.reading import PLATFORM
-from adapters.discord.rendering import TEXT_LIMIT, measure, message_body
-from adapters.events import Account, Attachment, Outgoing, Place, Refused, Upload
+from adapters.discord.rendering import PRIVATELY, TEXT_LIMIT, measure, message_body
+from adapters.events import Account, Attachment, BadFormatting, Outgoing, Place, Refused, Upload
 
 _API = Route.BASE
 _NONCE_LENGTH = 25
+_ACKNOWLEDGE_SECONDS = 3
 _VOICE_MESSAGE = 1 << 13
 _EVEN_WAVEFORM = base64.b64encode(bytes([128] * 64)).decode()  # Discord requires one, but only draws it.
 
@@ -53,6 +57,8 @@ class DiscordChannel:
         with signing_in():
             self._client, self._me = await signed_in(self._token, intents=discord.Intents(guilds=True))
         self._readers = DiscordReaders(self._client, str(self._me["id"]))
+        self._directory = DiscordDirectory(self._client, str(self._me["id"]))
+        self._forums = ForumPosts(self._client, self._me)
         return str(self._me["username"])
 
     async def close(self) -> None:
@@ -61,14 +67,38 @@ class DiscordChannel:
 
     async def listen(self, inbox: Inbox, menu: Sequence[MenuEntry]) -> None:
         self._inbox = inbox
-        await DiscordListener(self._client, str(self._me["id"]), inbox, self._new_chats, self._readers).run(
-            self._token, self._shards, menu, self._connected_shards
-        )
+        await DiscordListener(
+            self._client, str(self._me["id"]), inbox, self._new_chats, self._readers, self._directory
+        ).run(self._token, self._shards, menu, self._connected_shards)
 
     def split(self, message: Outgoing) -> list[Outgoing]:
         return parts_of(message, measure, TEXT_LIMIT)
 
     async def send(self, part: Outgoing) -> str:
+        try:
+            return await self._send(part)
+        except Refused as refusal:
+            if isinstance(refusal, BadFormatting) or part.replaces or not isinstance(part.to, Place):
+                raise
+            if part.to.thread is None and self._forums.forget(part.to):
+                return await self._send(part)
+            if part.upload or not (part.reply_url or "").startswith(f"{self._api}/webhooks/"):
+                raise
+            return await self._follow_up(part)
+
+    async def _follow_up(self, part: Outgoing) -> str:
+        """A command can be used where Kith may not post. Only the person who used it sees this answer."""
+        application, token = (part.reply_url or "").split("/")[-2:]
+        route = Route("POST", "/webhooks/{webhook_id}/{webhook_token}", webhook_id=application, webhook_token=token)
+        body = message_body(part)
+        body["flags"] |= PRIVATELY
+        for _ in range(_ACKNOWLEDGE_SECONDS * 2):
+            with suppress(NoSuchInteraction):  # The answer may be ready before the listener's acknowledgement arrives.
+                return str((await call(self._client, route, json=body))["id"])
+            await asyncio.sleep(0.5)
+        raise Refused("Discord was not told in time that the command had arrived")
+
+    async def _send(self, part: Outgoing) -> str:
         channel, body = await self._channel_for(part.to), message_body(part)
         if part.replaces:
             route = Route("PATCH", "/channels/{channel_id}/messages/{id}", channel_id=channel, id=part.replaces)
@@ -88,7 +118,7 @@ class DiscordChannel:
         return 1.5  # a channel allows five edits in five seconds, and the finished reply needs one
 
     async def show_draft(self, draft: Outgoing) -> str:
-        return await self.send(draft)
+        return await self._send(draft)
 
     async def end_draft(self, draft: Outgoing) -> None:
         """Does nothing, since the finished reply is just one more edit."""
@@ -115,6 +145,9 @@ class DiscordChannel:
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         return await self._readers.belongs_to_server(room, account)
 
+    async def missing_rights(self, room: Place) -> list[MissingRight]:
+        return await self._readers.missing_rights(room)
+
     def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
         self._readers.forget(room.workspace or "")
 
@@ -128,7 +161,7 @@ class DiscordChannel:
 
     async def _channel_for(self, to: Place | Account) -> str:
         if isinstance(to, Place):
-            return to.thread or to.chat
+            return to.thread or (await self._forums.own_post(to) if await self._directory.is_forum(to) else to.chat)
         if known := self._private_chats.get(to.id):
             return known
         opened = await call(self._client, Route("POST", "/users/@me/channels"), json={"recipient_id": to.id})

@@ -6,7 +6,7 @@ from discord.http import Route
 from adapters.common.http import best_effort
 from adapters.common.recent import Recent
 from adapters.discord.api import call
-from adapters.discord.reading import PUBLIC_THREADS, DiscordPayload, place_of
+from adapters.discord.reading import FORUMS, PUBLIC_THREADS, DiscordPayload, place_of
 from adapters.events import Place
 
 
@@ -33,14 +33,20 @@ class DiscordDirectory:
     def my_role(self, guild: str | None) -> str | None:
         return self._my_roles.get(guild)
 
+    async def is_forum(self, place: Place) -> bool:
+        return (await self._channel(place.chat, place.workspace)).get("type") in FORUMS
+
     async def place(self, channel: str, guild: str | None) -> Place:
+        return place_of(await self._channel(channel, guild), guild)
+
+    async def _channel(self, channel: str, guild: str | None) -> DiscordPayload:
         known = self._channels.get(channel)
         if known is None and guild:
             async with best_effort("look up a Discord channel", 2):
                 known = self.learn_channel(
                     await call(self._client, Route("GET", "/channels/{channel_id}", channel_id=channel))
                 )
-        return place_of(known or {"id": channel}, guild)
+        return known or {"id": channel}
 
 
 def channels_of(guild: DiscordPayload) -> list[DiscordPayload]:

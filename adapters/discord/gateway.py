@@ -15,17 +15,13 @@ from adapters.channel import Misconfigured
 from adapters.common.http import best_effort
 from adapters.discord.api import WRONG_TOKEN, call, signed_in
 from adapters.discord.reading import DiscordPayload
+from adapters.discord.rights import INTENTS
 from adapters.events import TryLater
 
 log = logging.getLogger(__name__)
 
 IDENTIFY_SECONDS = 5  # Discord lets only one shard sign in during this time.
 _SESSIONS_FOR_A_SHARD = 6  # Three may be refused for their intents, and the SDK starts more by itself.
-# Each privileged intent has its name in the developer portal, and what Kith lacks without it.
-_PRIVILEGED = {
-    "message_content": ("Message Content Intent", "hears only private messages and mentions, so /listen does nothing"),
-    "members": ("Server Members Intent", "cannot list a channel's members, so a private channel uses only public ones"),
-}
 _HOPELESS = {4004: WRONG_TOKEN, 4011: "This Discord bot is in too many servers for one connection. Raise its shards."}
 
 
@@ -70,8 +66,8 @@ async def keep_connected(
 
     await asyncio.sleep(shard * IDENTIFY_SECONDS)
     sharding = {"shard_id": shard, "shard_count": shards} if shards > 1 else {}
-    for granted in product((True, False), repeat=len(_PRIVILEGED)):  # Discord does not say which one it refuses.
-        privileged = dict(zip(_PRIVILEGED, granted, strict=True))
+    for granted in product((True, False), repeat=len(INTENTS)):  # Discord does not say which one it refuses.
+        privileged = dict(zip(INTENTS, granted, strict=True))
         intents = discord.Intents(guilds=True, messages=True, reactions=True, **privileged)
         client, _ = await signed_in(token, intents=intents, **sharding)
         # The SDK's own parsers would cache every server and start a task for each event, which loses their order.
@@ -93,6 +89,6 @@ async def keep_connected(
 
 
 def _warn_of_missing(intents: discord.Intents) -> None:
-    for intent, (name, lack) in _PRIVILEGED.items():
+    for intent, right in INTENTS.items():
         if not getattr(intents, intent):
-            log.warning("On Discord, Kith %s. Turn on %s on the Bot page of Discord's developer portal.", lack, name)
+            log.warning("On Discord, %s %s", right.effect, right.fix)

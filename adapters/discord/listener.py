@@ -21,8 +21,16 @@ from adapters.discord.directory import DiscordDirectory, channels_of
 from adapters.discord.history import messages_after
 from adapters.discord.reader_changes import READER_EVENTS, DiscordReaderChanges
 from adapters.discord.readers import DiscordReaders
-from adapters.discord.reading import COMMAND, PLATFORM, DiscordPayload, read_interaction, read_message, read_reaction
-from adapters.discord.rendering import command_body
+from adapters.discord.reading import (
+    COMMAND,
+    FORUMS,
+    PLATFORM,
+    DiscordPayload,
+    read_interaction,
+    read_message,
+    read_reaction,
+)
+from adapters.discord.rendering import PRIVATELY, command_body
 from adapters.events import Command, Deletion, Incoming, Press, TryLater
 
 _CHANNEL_EVENTS = ("CHANNEL_CREATE", "CHANNEL_UPDATE", "THREAD_CREATE", "THREAD_UPDATE")
@@ -32,19 +40,22 @@ _EVENTS = ("READY", "GUILD_CREATE", "INTERACTION_CREATE", *_CHANNEL_EVENTS, *_ME
 _BACKLOG = 10_000  # Past this many waiting events the connection starts again, and history fills the gap.
 _ANSWERERS = 8
 _STORED_AT_ONCE = 32
-_FORUMS = (15, 16)  # their `last_message_id` names a thread, and they have no messages of their own
-_PRIVATELY = 1 << 6
-_DEFERRED_PRIVATELY = {"type": 5, "data": {"flags": _PRIVATELY}}
 _DEFERRED_UPDATE = {"type": 6}
 
 
 class DiscordListener:
     def __init__(
-        self, client: discord.Client, me: str, inbox: Inbox, new_chats: dict[str, Cursor], readers: DiscordReaders
+        self,
+        client: discord.Client,
+        me: str,
+        inbox: Inbox,
+        new_chats: dict[str, Cursor],
+        readers: DiscordReaders,
+        directory: DiscordDirectory,
     ) -> None:
         """`new_chats` outlives this listener. It holds each chat that has sent an event, until its cursor is saved."""
         self._client, self._me, self._inbox, self._new_chats = client, me, RetryingInbox(inbox), new_chats
-        self._directory = DiscordDirectory(client, me)
+        self._directory = directory
         self._readers, self._reader_changes = readers, DiscordReaderChanges()
         self._events = asyncio.Queue[tuple[str, DiscordPayload]](_BACKLOG)
         self._interactions = asyncio.Queue[DiscordPayload](_BACKLOG)
@@ -135,7 +146,7 @@ class DiscordListener:
         newest = {
             str(channel["id"]): int(channel["last_message_id"])
             for channel in channels_of(data)
-            if channel.get("last_message_id") and channel.get("type") not in _FORUMS
+            if channel.get("last_message_id") and channel.get("type") not in FORUMS
         }
         if (start := self._start_position(guild)) is not None:
             for channel in (channel for channel, message in newest.items() if message > start):
@@ -203,9 +214,9 @@ class DiscordListener:
             webhook_id=interaction["id"],
             webhook_token=token,
         )
-        deferred = _DEFERRED_PRIVATELY if is_command else _DEFERRED_UPDATE
-        answer = {"type": 4, "data": {"content": apology, "flags": _PRIVATELY}} if apology else deferred
-        await call(self._client, route, json=answer)
+        # A command is not deferred, since a quick answer by its token would take that place and be deleted below.
+        message = {"type": 4, "data": {"content": apology or "…", "flags": PRIVATELY}}
+        await call(self._client, route, json=message if apology or is_command else _DEFERRED_UPDATE)
         if is_command and not apology:
             path = "/webhooks/{webhook_id}/{webhook_token}/messages/@original"
             await call(

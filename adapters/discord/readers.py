@@ -10,8 +10,9 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from adapters.channel import CLOSED_ROOM, Audience, Membership, Readers
+from adapters.channel import CLOSED_ROOM, Audience, Membership, MissingRight, Readers
 from adapters.common.shared_lookups import SharedLookups
+from adapters.discord import rights
 from adapters.discord.api import Missing, NoAccess, call
 from adapters.discord.permissions import MANAGE, MANAGE_THREADS, READ_HISTORY, VIEW, ChannelPermissions
 from adapters.discord.reading import PRIVATE_THREAD, DiscordPayload, account_of
@@ -28,6 +29,7 @@ class _Room:
     guild: DiscordPayload
     kind: int
     permissions: ChannelPermissions  # A thread has those of its channel.
+    kith: DiscordPayload
 
 
 class DiscordReaders:
@@ -52,17 +54,17 @@ class DiscordReaders:
                     reports_joins=False,
                     shows_history=room.permissions.everyone_has(READ_HISTORY),
                 )
-            rights = [(account, room.permissions.of(member)) for account, member in everyone]
-            rights = [(account, allowed) for account, allowed in rights if allowed & VIEW]
+            viewers = [(account, room.permissions.of(member)) for account, member in everyone]
+            viewers = [(account, allowed) for account, allowed in viewers if allowed & VIEW]
             if room.kind == PRIVATE_THREAD:
                 added = await self._thread_members(place.chat)
-                rights = [(one, allowed) for one, allowed in rights if one.id in added or allowed & MANAGE_THREADS]
+                viewers = [(one, allowed) for one, allowed in viewers if one.id in added or allowed & MANAGE_THREADS]
             return Readers(
                 _audience(room, is_listed=True),
-                tuple(account for account, _ in rights),
-                frozenset(account.id for account, allowed in rights if allowed & MANAGE),
-                count=len(rights),
-                shows_history=all(allowed & READ_HISTORY for _, allowed in rights)
+                tuple(account for account, _ in viewers),
+                frozenset(account.id for account, allowed in viewers if allowed & MANAGE),
+                count=len(viewers),
+                shows_history=all(allowed & READ_HISTORY for _, allowed in viewers)
                 and (room.permissions.is_default(READ_HISTORY) or not room.permissions.is_default(VIEW)),
             )
 
@@ -88,6 +90,18 @@ class DiscordReaders:
     async def belongs_to_server(self, place: Place, account: Account) -> bool:
         return bool(place.workspace and await self._member(place.workspace, account.id))
 
+    async def missing_rights(self, place: Place) -> list[MissingRight]:
+        if place.workspace is None:
+            return []
+        with _readable():
+            if (room := await self._room(place.workspace, place.chat)) is None:
+                return [rights.CLOSED]
+            missing = rights.missing_in_channel(room.kind, room.permissions.of(room.kith), room.kith)
+            if await self.membership(place, account_of(room.kith["user"])) is Membership.ABSENT:
+                missing.append(rights.NOT_IN_THREAD)
+            application = await self._find("application", Route("GET", "/applications/@me"))
+            return missing + rights.missing_in_application(application)
+
     async def _room(self, guild: str, chat: str) -> _Room | None:
         """Returns None if the channel is gone or Kith may not view it."""
         server, channels, kith = await asyncio.gather(
@@ -104,7 +118,7 @@ class DiscordReaders:
         holder = channel if "permission_overwrites" in channel else by_id.get(channel["parent_id"])
         if holder is None or not (permissions := ChannelPermissions(server, holder)).of(kith) & VIEW:
             return None
-        return _Room(server, channel["type"], permissions)
+        return _Room(server, channel["type"], permissions, kith)
 
     async def _member(self, guild: str, user: str) -> DiscordPayload | None:
         member = await self._find(guild, Route("GET", "/guilds/{guild_id}/members/{user}", guild_id=guild, user=user))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from discord.http import Route
 from discord.utils import snowflake_time
 
 from adapters.common.inbound import (
@@ -41,6 +42,7 @@ PRIVATE_THREAD = 12
 COMMAND, COMPONENT = 2, 3  # These are kinds of interaction.
 _GROUP_CHAT = 3
 PUBLIC_THREADS = (10, 11)
+FORUMS = (15, 16)  # These channels hold posts, which are threads, and have no messages of their own.
 _WRITTEN_BY_PEOPLE = (0, 19)  # These types are plain messages and replies. The others are notices.
 _WRITTEN_BY_BOTS = (*_WRITTEN_BY_PEOPLE, 20, 23)  # The further types are answers to commands.
 _ATTACHMENT_OPTION = 11
@@ -125,9 +127,20 @@ def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | No
     member, data, now = interaction.get("member"), interaction.get("data", {}), datetime.now(UTC)
     sender = account_of(member["user"] if member else interaction["user"], member, interaction.get("locale"))
     number = str(interaction["id"])
+    reply_url = (
+        None if place.private else f"{Route.BASE}/webhooks/{interaction['application_id']}/{interaction['token']}"
+    )
     if interaction["type"] == COMPONENT:
         pressed = str(interaction["message"]["id"])
-        return Press(id=number, place=place, at=now, sender=sender, message_id=pressed, data=data["custom_id"])
+        return Press(
+            id=number,
+            place=place,
+            at=now,
+            sender=sender,
+            message_id=pressed,
+            data=data["custom_id"],
+            reply_url=reply_url,
+        )
     if interaction["type"] != COMMAND:
         return None
     resolved = data.get("resolved", {})
@@ -147,6 +160,7 @@ def read_interaction(interaction: DiscordPayload, place: Place) -> Incoming | No
         name=name,
         arguments=arguments.strip(),
         concealed=True,
+        reply_url=reply_url,
         mentions=mentions,
         attachments=tuple(map(_attachment, resolved.get("attachments", {}).values())),
     )

@@ -12,6 +12,7 @@ from adapters.common.outbound import shortened, utf16_length
 from adapters.events import Outgoing
 
 TEXT_LIMIT = 2000  # The specification's 4,000 is for paying users, and not for bots.
+PRIVATELY = 1 << 6  # With this flag, only the person who used a command or a button sees the answer.
 _ROW, _ROWS = 5, 5
 _MARKUP = re.compile(rf"({URL.pattern})|[\\*_~`|\[<]|^[>#-]", re.ASCII)
 

@@ -19,8 +19,11 @@ TOKEN = "stand-in.discord.secret"
 BOT = {"id": "4242", "username": "Kith", "discriminator": "0", "avatar": None, "bot": True}
 GUILD, BOT_ROLE = "77", "78"
 ADMINISTRATOR, MANAGE, VIEW, READ_HISTORY, MANAGE_THREADS = 1 << 3, 1 << 4, 1 << 10, 1 << 16, 1 << 34
+SEND, ATTACH, SEND_IN_THREADS = 1 << 11, 1 << 15, 1 << 38
+FORUM = 15
 MEMBERS, REACTIONS, MESSAGE_CONTENT = 1 << 1, 1 << 10, 1 << 15  # intents
 MESSAGES = "/channels/{channel_id}/messages"
+WEBHOOK = "/webhooks/{webhook_id}/{webhook_token}"
 THREAD_MEMBERS = "/channels/{channel_id}/thread-members"
 
 
@@ -54,10 +57,14 @@ class DiscordServer(Platform):
     def __init__(self):
         super().__init__()
         self.may_read_content = self.may_list_members = True
-        self.roles = {GUILD: VIEW | READ_HISTORY, BOT_ROLE: 0}  # permissions by id
+        self.roles = {GUILD: VIEW | READ_HISTORY, BOT_ROLE: SEND | ATTACH | SEND_IN_THREADS}  # permissions by id
         self.departed = []  # those who have left the server
         self._intents = 0
         self.interactions = {}  # when each that has no answer yet was made
+        self.expired = set()  # the tokens of interactions that are over 15 minutes old
+        self.acknowledges_after = 0  # seconds
+        self.posts = []  # those that Kith has made in forums
+        self._originals = {}  # by token, the first answer to each interaction, which is None while it is deferred
         self.shards = {}
         self.sessions_left = 1000
         self._sockets = {}  # each with its sequence numbers, once it has identified or resumed
@@ -224,11 +231,14 @@ class DiscordServer(Platform):
         if chat.private:
             return {"id": chat.id, "type": 1}
         if chat.thread:
-            return {"id": chat.thread, "type": 11, "parent_id": chat.id, "name": "Thread", "guild_id": GUILD}
+            state = {"archived": False, "locked": False, "archive_timestamp": "2026-01-01T00:00:00+00:00"} | chat.traits
+            thread = {"id": chat.thread, "type": 11, "parent_id": chat.id, "name": "Thread", "guild_id": GUILD}
+            return thread | {"owner_id": BOT["id"] if chat in self.posts else "1", "thread_metadata": state}
         if chat.parent:
             return {"id": chat.id, "type": 12, "parent_id": chat.parent.id, "name": "Thread", "guild_id": GUILD}
         overwrites = [overwrite(GUILD, deny=VIEW * (not chat.public) | READ_HISTORY * chat.hides_history)]
-        overwrites += [overwrite(BOT_ROLE, allow=VIEW | READ_HISTORY)] * chat.has_kith
+        denied = (SEND | SEND_IN_THREADS) * chat.mutes_kith
+        overwrites += [overwrite(BOT_ROLE, allow=VIEW | READ_HISTORY, deny=denied)] * chat.has_kith
         overwrites += [overwrite(one.id, allow=VIEW | MANAGE * (one in chat.admins), type=1) for one in chat.members]
         channel = {"id": chat.id, "type": 0, "name": "Room", "position": 0, "guild_id": GUILD} | chat.traits
         return channel | {"permission_overwrites": overwrites + chat.traits.get("permission_overwrites", [])}
@@ -363,7 +373,16 @@ class DiscordServer(Platform):
             ),
             ("put", "/applications/{application_id}/commands"): self._register,
             ("post", "/interactions/{interaction_id}/{interaction_token}/callback"): self._acknowledge,
-            ("delete", "/webhooks/{webhook_id}/{webhook_token}/messages/@original"): lambda *_: None,
+            ("post", WEBHOOK): self._follow_up,
+            ("delete", WEBHOOK + "/messages/@original"): self._delete_original,
+            ("get", "/applications/@me"): lambda *_: answer(
+                {"id": BOT["id"], "flags": self.may_read_content << 19 | self.may_list_members << 15}
+            ),
+            ("get", "/guilds/{guild_id}/threads/active"): lambda *_: answer({"threads": self._threads(archived=False)}),
+            ("get", "/channels/{channel_id}/threads/archived/public"): lambda *_: answer(
+                {"threads": self._threads(archived=True), "has_more": False}
+            ),
+            ("post", "/channels/{channel_id}/threads"): self._make_post,
         }
         calls = [
             web.route(method.upper(), f"/api/v10{path}", self._handler(method, path, act, (method, path) in extra))
@@ -398,6 +417,8 @@ class DiscordServer(Platform):
                 return failure(404, 0, "404: Not Found")
             if (method, path) == ("get", MESSAGES):
                 return await self._spoiled(self.history_faults, request, lambda: respond(request))
+            if path.endswith("/callback"):
+                await asyncio.sleep(self.acknowledges_after)
             sends = path.startswith(MESSAGES)
             return await (self._with_fault(request, lambda: respond(request)) if sends else respond(request))
 
@@ -415,11 +436,47 @@ class DiscordServer(Platform):
         return answer([])
 
     def _acknowledge(self, request, body):
-        self.ephemeral += filter(None, [body.get("data", {}).get("content")])
         if time.monotonic() - self.interactions[request.match_info["interaction_id"]] > 3:
             return failure(404, 10062, "Unknown interaction")
         del self.interactions[request.match_info["interaction_id"]]
+        text = self._originals[request.match_info["interaction_token"]] = body.get("data", {}).get("content")
+        self.ephemeral += filter(None, [text])
         return None
+
+    def _follow_up(self, request, body):
+        if (token := request.match_info["webhook_token"]) in self.expired:
+            return failure(401, 50027, "Invalid Webhook Token")
+        if token not in self._originals:
+            return failure(404, 10015, "Unknown Webhook")
+        self._require(body["flags"] & 1 << 6, "an answer where Kith may not post must be ephemeral")
+        self.ephemeral.append(self._content(body)["text"])
+        self._originals[token] = self._originals[token] or self.ephemeral[-1]  # It takes a deferred answer's place.
+        return answer({"id": self._new_id("message")})
+
+    def _delete_original(self, request, _):
+        if text := self._originals[request.match_info["webhook_token"]]:
+            self.ephemeral.remove(text)
+
+    def _threads(self, *, archived):
+        threads = [self._channel(chat) for chat in self._chats.values() if chat.thread]
+        return [thread for thread in threads if thread["thread_metadata"]["archived"] == archived]
+
+    def _make_post(self, request, body):
+        forum = self._chat(request)
+        if (refusal := self._refusal(forum)) is not None:
+            return refusal
+        if forum.traits.get("flags", 0) & 1 << 4 and not body.get("applied_tags"):
+            return failure(400, 40067, "A tag is required to create a forum post in this channel")
+        self.posts.append(self.thread(forum))
+        return answer(self._channel(self.posts[-1]), 201)
+
+    def _refusal(self, chat):
+        room = chat.parent or chat
+        if not room.has_kith and not room.public:
+            return failure(403, 50001, "Missing Access")
+        if chat.traits.get("locked"):
+            return failure(403, 160005, "Thread is locked")
+        return failure(403, 50013, "Missing Permissions") if room.mutes_kith else None
 
     def _read_history(self, request, _):
         later = (
@@ -432,6 +489,10 @@ class DiscordServer(Platform):
         chat = self._chat(request)
         if chat.private and chat.members[0].blocks_kith:
             return failure(403, 50007, "Cannot send messages to this user")
+        if (refusal := self._refusal(chat)) is not None:
+            return refusal
+        if chat.traits.get("type") == FORUM:
+            return failure(400, 50008, "Cannot send messages in a non-text channel")
         self._require(len(body.get("nonce", "")) <= 25, "nonce is too long")
         sent = self._nonces.get(body.get("nonce")) if body.get("enforce_nonce") else None
         if sent is None:
@@ -445,6 +506,8 @@ class DiscordServer(Platform):
 
     def _change(self, request, body):
         sent = self._sent_by_id[request.match_info["message_id"]]
+        if sent.chat is not self._chat(request):
+            return failure(404, 10008, "Unknown Message")
         vars(sent).update(self._content(body))
         return answer(self._message(sent.id, sent.chat, BOT, sent.text))
 

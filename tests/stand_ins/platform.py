@@ -48,6 +48,7 @@ class Chat:
     public: bool = False
     hides_history: bool = False
     has_kith: bool = True
+    mutes_kith: bool = False
     traits: dict = field(default_factory=dict)  # fields that the platform's description of the chat also has
 
     @property
