@@ -28,7 +28,6 @@ oauth_config:
       - im:read
       - mpim:read
       - chat:write
-      - chat:write.public # answer /kith in a public channel that Kith has not joined
       - commands
       - im:write # open a private chat, for a private answer or a reminder
       - files:read

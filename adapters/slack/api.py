@@ -20,13 +20,22 @@ _BAD_TOKEN = {
 }
 _PASSING = {"ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org"}
 _MAY_HAVE_WORKED = {"internal_error", "fatal_error"}
-_NOT_FOUND = {"channel_not_found", "user_not_found", "user_not_visible"}
 
 SlackPayload = dict[str, Any]
 
 
 class NotVisible(Refused):
     """Slack answered that the channel or the user does not exist, or is hidden from Kith."""
+
+
+class StillStreaming(Refused):
+    """Slack answered that a message cannot be edited until its stream has been stopped."""
+
+
+_REFUSALS: dict[str, type[Refused]] = {
+    **dict.fromkeys(("channel_not_found", "user_not_found", "user_not_visible"), NotVisible),
+    "streaming_state_conflict": StillStreaming,
+}
 
 
 @contextmanager
@@ -52,7 +61,7 @@ def translate_errors(checking: str | None = None) -> Iterator[None]:
             raise InDoubt(f"Slack failed part-way ({code or status})") from None
         if status >= 500:
             raise TryLater(f"Slack's server failed (HTTP {status})") from None
-        kind = BadFormatting if "blocks" in code else NotVisible if code in _NOT_FOUND else Refused
+        kind = BadFormatting if "blocks" in code else _REFUSALS.get(code, Refused)
         raise kind(f"Slack refused: {code or status}") from None
 
 

@@ -11,7 +11,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, MissingRight, Readers
 from adapters.common.http import (
     best_effort,
     check_size,
@@ -27,7 +27,8 @@ from adapters.common.outbound import parts_of
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
 from adapters.common.recent import Recent
 from adapters.events import Account, Attachment, BadFormatting, DeliveryError, Outgoing, Place, Refused, TryLater
-from adapters.slack.api import call, translate_errors
+from adapters.slack import rights
+from adapters.slack.api import StillStreaming, call, translate_errors
 from adapters.slack.directory import PLATFORM, SlackDirectory
 from adapters.slack.history import SlackHistory
 from adapters.slack.listener import SlackListener
@@ -88,6 +89,8 @@ class SlackChannel:
             await self.close()
             raise
         self._me, self._team = me["user_id"], me.get("team_id")
+        headers = {name.lower(): value for name, value in me.headers.items()}
+        self._scopes = set(re.findall(r"[^,\s]+", headers.get("x-oauth-scopes", "")))
         self._site = (me.get("url") or "https://slack.com").rstrip("/")
         self._readers = SlackReaders(self._client, self._me, self._team)
         changes = SlackReaderChanges(self._readers, self._directory)
@@ -130,6 +133,7 @@ class SlackChannel:
             # Posting to a user's id also reaches their private chat, though editing and uploading need its own id.
             return await self._send(await self._directory.private_chat(part.to.id) or part.to.id, None, part)
         try:
+            await self._check_invited(part.to)
             sent = await self._send(part.to.chat, part.to.thread, part)
         except Refused as refusal:
             if isinstance(refusal, BadFormatting) or part.upload or not self._is_slack_url(part.reply_url or ""):
@@ -148,13 +152,19 @@ class SlackChannel:
         text, starts = html.escape(draft.text, quote=False), place.thread and not draft.replaces
         if self._pace:
             await self._pace.admit({"drafts": _DRAFTS} | ({"streams": _STREAMS} if starts else {}), patience=0)
+        if not draft.replaces:
+            await self._check_invited(place)
         if starts:
             recipient = {"recipient_user_id": draft.addressee.id, "recipient_team_id": draft.addressee.workspace}
             where = {"channel": place.chat, "thread_ts": place.thread}
             id = str((await call(self._client.chat_startStream, **where, **recipient, markdown_text=text))["ts"])
         elif draft.replaces and so_far and text.startswith(so_far):
-            id = draft.replaces
-            await call(self._client.chat_appendStream, channel=place.chat, ts=id, markdown_text=text[len(so_far) :])
+            id, more = draft.replaces, text[len(so_far) :]
+            try:
+                await call(self._client.chat_appendStream, channel=place.chat, ts=id, markdown_text=more)
+            except Refused:  # Slack ends a stream by itself after some minutes. The message can then be edited.
+                self._streamed.pop(draft.key)
+                return await self._send(place.chat, place.thread, draft)
         else:
             await self.end_draft(draft)
             return await self._send(place.chat, place.thread, draft)
@@ -194,6 +204,15 @@ class SlackChannel:
     async def belongs_to_workspace(self, room: Place, account: Account) -> bool:
         return await self._readers.belongs_to_workspace(account)
 
+    async def missing_rights(self, room: Place) -> list[MissingRight]:
+        missing = rights.missing_scopes(self._scopes)
+        try:
+            return missing + rights.missing_in_channel(await self._readers.describe(room.chat), self._me)
+        except Refused:
+            if not missing:  # Otherwise one of the missing scopes is the one for asking.
+                raise
+            return missing
+
     def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
         self._readers.forget(users=whole_workspace)
 
@@ -212,6 +231,13 @@ class SlackChannel:
         if not self._is_slack_url(attachment.reference):
             raise Refused("the file is kept outside Slack")
         return await fetch("Slack", attachment.reference, limit, {"Authorization": f"Bearer {self._bot_token}"})
+
+    async def _check_invited(self, place: Place) -> None:
+        """This scope lets an app post in any public channel, where all would see an answer that is meant for one."""
+        if "chat:write.public" in self._scopes and not place.private:
+            channel = await self._readers.describe(place.chat)
+            if channel is None or channel.get("is_member") is False:
+                raise Refused("Kith has not been invited to the Slack channel")
 
     def _is_slack_url(self, url: str) -> bool:
         address, api = urlsplit(url), urlsplit(self._api)
@@ -236,19 +262,26 @@ class SlackChannel:
     async def _send(self, channel: str, thread: str | None, part: Outgoing) -> str:
         if self._pace:
             await self._pace.admit({channel: ONE_A_SECOND})
+        if part.replaces and not part.upload:
+            return await self._edit(channel, part.replaces, part)
         with translate_errors():
             if upload := part.upload:
                 shared = await self._client.files_upload_v2(
                     channel=channel, thread_ts=thread, filename=upload.name, content=upload.content
                 )
                 return str(shared["files"][0]["id"])
-            if part.replaces:
-                await self._client.chat_update(channel=channel, ts=part.replaces, **message_arguments(part))
-                return part.replaces
             sent = await self._client.chat_postMessage(
                 channel=channel, thread_ts=thread, unfurl_links=False, unfurl_media=False, **message_arguments(part)
             )
             return str(sent["ts"])
+
+    async def _edit(self, channel: str, id: str, part: Outgoing) -> str:
+        try:
+            await call(self._client.chat_update, channel=channel, ts=id, **message_arguments(part))
+        except StillStreaming:  # The process that streamed has died, or Slack's limit kept it from stopping.
+            await call(self._client.chat_stopStream, channel=channel, ts=id)
+            await call(self._client.chat_update, channel=channel, ts=id, **message_arguments(part))
+        return id
 
     async def _unmark(self, place: Place) -> None:
         if marked := self._marked.pop(place.conversation):

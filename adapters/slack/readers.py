@@ -119,6 +119,13 @@ class SlackReaders:
         user = await self._user(account.id)
         return user.is_person and not user.is_guest
 
+    async def describe(self, chat: str) -> SlackPayload | None:
+        """Returns None if the channel is gone, or hidden from Kith."""
+        try:
+            return dict((await call(self._client.conversations_info, channel=chat))["channel"])
+        except NotVisible:
+            return None
+
     async def _without_members(self, channel: SlackPayload, workspace: _Workspace) -> Readers:
         """Slack lists the members of about 100 channels a minute. A public channel's readers are known without that."""
         guests = [user.account for user in workspace.users.values() if user.is_person and user.is_guest]
@@ -126,12 +133,8 @@ class SlackReaders:
         return Readers(Audience.WORKSPACE, guests=present, count=workspace.full_members + len(present))
 
     async def _channel(self, chat: str) -> SlackPayload | None:
-        if joined := (await self._channels_of(self._me)).get(chat):
-            return joined
-        try:  # People can use /kith in a public channel that Kith has not joined.
-            return dict((await call(self._client.conversations_info, channel=chat))["channel"])
-        except NotVisible:
-            return None
+        """People can also use /kith in a public channel that Kith has not joined."""
+        return (await self._channels_of(self._me)).get(chat) or await self.describe(chat)
 
     async def _channels_of(self, user: str) -> dict[str, SlackPayload]:
         async def look_up() -> dict[str, SlackPayload]:

@@ -125,6 +125,20 @@ async def test_typing_shows(platform, channel, ana):
     assert platform.typing == [ana.chat]
 
 
+@pytest.mark.parametrize("platform", ["slack"], indirect=True)
+@pytest.mark.parametrize("trouble", ["expired", "never stopped"])
+async def test_slack_finishes_a_reply_whose_stream_has_expired_or_was_never_stopped(platform, channel, ana, trouble):
+    thread = platform.thread(platform.room(ana))
+    draft = to(platform, thread, "One.", addressee=Account(platform="slack", id=ana.id))
+    draft = draft.model_copy(update={"text": "One. Two.", "replaces": await channel.show_draft(draft)})
+    if trouble == "expired":
+        platform.streaming.clear()
+    await channel.show_draft(draft)
+    assert [sent.text for sent in platform.sent] == ["One. Two."]
+    await deliver(channel, to(platform, thread, "One. Two. Three.", replaces=draft.replaces))
+    assert ([sent.text for sent in platform.sent], platform.streaming) == (["One. Two. Three."], set())
+
+
 @pytest.mark.parametrize("where", ["private", "room", "thread"])
 async def test_drafts_leave_one_finished_message(platform, channel, ana, where):
     room = platform.room(ana)

@@ -4,7 +4,7 @@ import html
 import json
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,11 +34,13 @@ class SlackServer(Platform):
         super().__init__()
         self.envelopes = {}  # not yet acknowledged; events among them are sent again on the next connection
         self.reactions = set()
-        self.not_joined = set()  # the ids of private channels that Kith is not in
+        self.not_joined = set()  # the ids of the channels that Kith is not in
+        self.scopes = set(MANIFEST["oauth_config"]["scopes"]["bot"])
+        self.streaming = set()  # Slack takes a message out of these by itself after some minutes.
+        self._responses = Counter()  # by address
         self.subscribed = set(MANIFEST["settings"]["event_subscriptions"]["bot_events"])
         self.rate_limited = set()  # the methods that are past their limit
         self._socket = None
-        self._streaming = set()
         self._history = defaultdict(list)  # by channel, and by channel and thread
 
     @property
@@ -96,7 +98,7 @@ class SlackServer(Platform):
     async def command(self, person, name, arguments="", chat=None):
         typed = {
             "command": "/kith",
-            "response_url": f"{self.root}/respond",
+            "response_url": f"{self.root}/respond/{next(self._ids)}",
             "text": html.escape(f"{name} {arguments}", quote=False),
             "trigger_id": f"1.2.{next(self._ids)}",
         }
@@ -186,6 +188,8 @@ class SlackServer(Platform):
 
     def _conversation(self, chat):
         kind = {"is_im": True} if chat.private else {"name": "Room", "is_private": not chat.public}
+        kind |= {} if chat.private else {"is_member": chat.id not in self.not_joined}
+        kind |= {"properties": {"posting_restricted_to": {"type": ["admin"]}}} if chat.mutes_kith else {}
         return {"id": chat.id, "creator": chat.members[0].id} | kind | chat.traits
 
     def _conversations_of(self, given):
@@ -268,7 +272,7 @@ class SlackServer(Platform):
         return [
             web.route("*", "/api/{method}", self._call),
             web.get("/socket", self._hold),
-            web.post("/respond", self._respond),
+            web.post("/respond/{id}", self._respond),
             web.get("/files/{file}", self._download),
             web.post("/upload/{file}", self._upload),
         ]
@@ -277,6 +281,9 @@ class SlackServer(Platform):
         return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": "1"})
 
     async def _respond(self, request):
+        self._responses[request.path] += 1
+        if self._responses[request.path] > 5:
+            return web.Response(status=404, text="used_url")
         self.ephemeral.append((await request.json())["text"])
         return web.Response(text="ok")
 
@@ -302,11 +309,11 @@ class SlackServer(Platform):
                     != f"Bearer {APP_TOKEN if method == 'apps.connections.open' else TOKEN}"
                 ):
                     raise Answer("invalid_auth")
-                if given.get("channel") in self.not_joined:
-                    raise Answer("channel_not_found")
+                self._check_access(method, given.get("channel") or given.get("channel_id"))
                 if self.extras_fail and method not in {"auth.test", "apps.connections.open", *SENDS}:
                     raise Answer("missing_scope")
-                return web.json_response({"ok": True} | (self._answer(method, given) or {}))
+                granted = {"x-oauth-scopes": ",".join(self.scopes)}
+                return web.json_response({"ok": True} | (self._answer(method, given) or {}), headers=granted)
             except (Invalid, Answer) as reason:
                 return web.json_response({"ok": False, "error": str(reason)})
 
@@ -316,6 +323,17 @@ class SlackServer(Platform):
         if method in READS:
             return await self._spoiled(self.history_faults, request, respond)
         return await (self._with_fault(request, respond) if method in SENDS else respond())
+
+    def _check_access(self, method, channel):
+        chat, posts = self._chats.get((channel, None)), method in ("chat.postMessage", "chat.startStream")
+        if channel in self.not_joined:
+            if not chat.public:
+                raise Answer("channel_not_found")
+            is_open = method in ("conversations.info", "conversations.members")
+            if not (is_open or (posts and "chat:write.public" in self.scopes)):
+                raise Answer("not_in_channel")
+        if posts and chat and chat.mutes_kith:
+            raise Answer("restricted_action")
 
     def _answer(self, method, given):
         match method:
@@ -364,17 +382,19 @@ class SlackServer(Platform):
             case "chat.startStream":
                 self._require({"thread_ts", "recipient_user_id"} <= given.keys(), "invalid_arguments")
                 sent = self._post(self._chat(given), text=given["markdown_text"])
-                self._streaming.add(sent.id)
+                self.streaming.add(sent.id)
                 self.drafts.append(sent.text)
                 return {"ts": sent.id, "channel": sent.chat.id}
             case "chat.appendStream":
-                self._require(given["ts"] in self._streaming, "message_not_in_streaming_state")
+                self._check_streaming(given)
                 self._sent_by_id[given["ts"]].text += given["markdown_text"]
                 self.drafts.append(self._sent_by_id[given["ts"]].text)
             case "chat.stopStream":
-                self._streaming.remove(given["ts"])
+                self._check_streaming(given)
+                self.streaming.remove(given["ts"])
             case "chat.update":
-                self._require(given["ts"] not in self._streaming, "streaming_state_conflict")
+                if given["ts"] in self.streaming:
+                    raise Answer("streaming_state_conflict")
                 sent = self._sent_by_id[given["ts"]]
                 vars(sent).update(self._content(given) | ({} if "blocks" in given else {"buttons": sent.buttons}))
             case "chat.delete":
@@ -394,6 +414,11 @@ class SlackServer(Platform):
             case _:
                 self._require(False, "unknown_method")
         return None
+
+    def _check_streaming(self, given):
+        self._require(len(given.get("markdown_text", "")) <= 12_000, "msg_too_long")
+        if given["ts"] not in self.streaming:
+            raise Answer("message_not_in_streaming_state")
 
     def _chat(self, given):
         id = self._people[given["channel"]].chat.id if given["channel"] in self._people else given["channel"]
