@@ -11,7 +11,7 @@ import telegram
 from telegram.constants import FileSizeLimit
 from telegram.error import BadRequest, ChatMigrated
 
-from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, Readers
+from adapters.channel import Inbox, Membership, MenuEntry, Misconfigured, MissingRight, Readers
 from adapters.common.http import best_effort, check_size, fetch, signing_in
 from adapters.common.outbound import parts_of, shortened
 from adapters.common.rate_limits import ONE_A_SECOND, Pace, Rate
@@ -25,9 +25,10 @@ from adapters.events import (
 )
 from adapters.telegram.failures import WRONG_TOKEN, hide_tokens_in_logs, translate_errors
 from adapters.telegram.listener import TelegramListener
-from adapters.telegram.readers import find_member, readers_of
-from adapters.telegram.reading import PLATFORM, UPDATES, membership_of
+from adapters.telegram.readers import membership_in, readers_of
+from adapters.telegram.reading import PLATFORM, UPDATES
 from adapters.telegram.rendering import TEXT_LIMIT, keyboard, measure, render
+from adapters.telegram.rights import missing_rights
 from adapters.telegram.transport import Transport
 
 _API = "https://api.telegram.org"
@@ -160,8 +161,11 @@ class TelegramChannel:
 
     async def membership(self, room: Place, account: Account) -> Membership:
         with translate_errors():
-            member = await find_member(self._bot, _chat_id(room.chat), account)
-        return membership_of(member) if member else Membership.ABSENT
+            return await membership_in(self._bot, _chat_id(room.chat), account)
+
+    async def missing_rights(self, room: Place) -> list[MissingRight]:
+        with translate_errors():
+            return await missing_rights(self._bot, _chat_id(room.chat))
 
     async def readers(self, room: Place, known: Sequence[Account]) -> Readers:
         with translate_errors():

@@ -7,12 +7,13 @@ import telegram
 from telegram.error import BadRequest, ChatMigrated, Forbidden
 
 from adapters.channel import CLOSED_ROOM, Audience, Membership, Readers
-from adapters.events import Account
+from adapters.events import Account, Refused
 from adapters.telegram.reading import account_of, membership_of
 
 _MOST_LISTED = 100  # Each member costs one call, so a larger group is not listed.
 _ASKED_AT_ONCE = 10
-_NOT_A_MEMBER = ("user not found", "member not found", "participant_id")
+_MOST_WITH_NOTICES = 50  # A larger group may post no notice when someone leaves.
+_NOT_FOUND = ("user not found", "member not found", "participant_id", "user_id_invalid")
 
 
 async def readers_of(bot: telegram.Bot, chat: int | str, known: Sequence[Account]) -> Readers:
@@ -28,12 +29,28 @@ async def readers_of(bot: telegram.Bot, chat: int | str, known: Sequence[Account
         return CLOSED_ROOM
 
 
-async def find_member(bot: telegram.Bot, chat: int | str, account: Account) -> telegram.ChatMember | None:
-    """Returns None for someone who is not in the group."""
+async def membership_in(bot: telegram.Bot, chat: int | str, account: Account) -> Membership:
+    try:
+        return membership_of(await bot.get_chat_member(chat, int(account.id)))
+    except BadRequest as refusal:
+        if not _is_not_found(refusal):
+            raise
+    # Only an admin is sure to get an answer. Any other bot is also told "not found" of a member who has been silent.
+    if membership_of(await bot.get_chat_member(chat, bot.id)) is not Membership.ADMIN:
+        raise Refused("Telegram tells only an admin whether this person is in the group")
+    return Membership.ABSENT
+
+
+def _is_not_found(refusal: BadRequest) -> bool:
+    return any(sign in refusal.message.lower() for sign in _NOT_FOUND)
+
+
+async def _find_member(bot: telegram.Bot, chat: int | str, account: Account) -> telegram.ChatMember | None:
+    """Returns None for someone who is not in the group, or of whom Telegram does not tell."""
     try:
         member = await bot.get_chat_member(chat, int(account.id))
     except BadRequest as refusal:
-        if any(sign in refusal.message.lower() for sign in _NOT_A_MEMBER):
+        if _is_not_found(refusal):
             return None
         raise
     return None if membership_of(member) is Membership.ABSENT else member
@@ -57,6 +74,7 @@ async def _readers(bot: telegram.Bot, chat: int | str, known: Sequence[Account])
         members,
         frozenset(admin.id for admin in admins),
         count=count,
+        reports_leaves=total <= _MOST_WITH_NOTICES and not group.get("has_hidden_members"),
         # A basic group has no such setting and hides its past. A bot that is no admin may not be told the setting.
         shows_history=is_open or bool(group.get("is_forum") or group.get("has_visible_history")),
     )
@@ -73,7 +91,7 @@ async def _everyone(
     for start in range(0, len(others), _ASKED_AT_ONCE):
         if len(members) >= count:
             break
-        asked = (find_member(bot, chat, account) for account in others[start : start + _ASKED_AT_ONCE])
+        asked = (_find_member(bot, chat, account) for account in others[start : start + _ASKED_AT_ONCE])
         try:
             found = await asyncio.gather(*asked)
         except BadRequest:  # A group that hides its members tells only an admin about them.

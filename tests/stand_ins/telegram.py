@@ -40,6 +40,8 @@ class TelegramServer(Platform):
         self.webhook = None
         self.revoked = False
         self.is_admin = True  # Kith, in every group
+        self.privacy_mode = False
+        self.heard_lately = set()  # A bot that is no admin is told only of these people's membership.
         self._allowed = None  # the kinds of update that were last asked for
         self.largest_upload = 50 * 2**20
         self.offsets = deque(maxlen=10)  # of the latest polls
@@ -61,6 +63,7 @@ class TelegramServer(Platform):
 
     async def say(self, person, text, chat=None, *, mention=True, file=None, reply_to=None, **more):
         chat = chat or person.chat
+        self.heard_lately.add(person)
         if mention and not chat.private and not isinstance(reply_to, Sent):
             text = re.sub(r"^(/\w+)", r"\1@kith_bot", text) if text.startswith("/") else f"@kith_bot {text}"
         said = Said(self._new_id("message"), person, chat, text)
@@ -133,7 +136,8 @@ class TelegramServer(Platform):
         )
 
     def _member_changed(self, room, person, before, **notice):
-        if notice:
+        self.heard_lately.add(person)
+        if notice and not room.traits.get("has_hidden_members"):
             self._update(message=self._message(self._new_id("message"), room, self._user(room.members[0])) | notice)
         was = {"status": before, "user": self._user(person)}
         self._update_for_admins("chat_member", self._change(room, was, self._member(person, room)))
@@ -238,7 +242,7 @@ class TelegramServer(Platform):
     async def _answer(self, method, given):
         match method:
             case "getMe":
-                return BOT
+                return BOT | {"can_read_all_group_messages": not self.privacy_mode}
             case "setMyCommands":
                 commands = json.loads(given["commands"])
                 self._require(
@@ -254,8 +258,9 @@ class TelegramServer(Platform):
                 return {"file_id": given["file_id"], "file_unique_id": "u", "file_path": given["file_id"]}
             case "getChat":
                 room = self._chat(given)
+                allowed = {"permissions": {"can_send_messages": not room.mutes_kith, "can_send_documents": True}}
                 history = {"has_visible_history": True} if self.is_admin and not room.hides_history else {}
-                return self._message(0, room, BOT)["chat"] | history | room.traits
+                return self._message(0, room, BOT)["chat"] | history | allowed | room.traits
             case "getChatAdministrators":
                 room = self._chat(given)
                 admins = [one for one in room.admins if not one.is_bot or given.get("return_bots") == "true"]
@@ -263,10 +268,10 @@ class TelegramServer(Platform):
             case "getChatMemberCount":
                 return len(self._chat(given).members) + 1
             case "getChatMember":
-                if self._chat(given).traits.get("has_hidden_members") and not self.is_admin:
-                    raise Answer(failure(400, "Bad Request: CHAT_ADMIN_REQUIRED"))
-                return self._member(self._people[given["user_id"]], self._chat(given))
+                return self._ask_about(given["user_id"], self._chat(given))
             case "sendMessage":
+                if self._chat(given).mutes_kith and not self.is_admin:
+                    raise Answer(failure(400, "Bad Request: not enough rights to send text messages to the chat"))
                 replied = json.loads(given.get("reply_parameters", "{}")).get("message_id")
                 sent = self._post(self._chat(given), **self._content(given), reply_to=replied and str(replied))
                 return self._posted(sent)
@@ -291,6 +296,15 @@ class TelegramServer(Platform):
                     raise Answer(failure(413, "Request Entity Too Large"))
                 return self._posted(self._post(self._chat(given), text="", file=file))
         return True
+
+    def _ask_about(self, id, room):
+        if id == str(BOT["id"]):
+            return (ADMIN if self.is_admin else {"status": "member"}) | {"user": BOT}
+        if room.traits.get("has_hidden_members") and not self.is_admin:
+            raise Answer(failure(400, "Bad Request: CHAT_ADMIN_REQUIRED"))
+        if id not in self._people or not (self.is_admin or self._people[id] in self.heard_lately):
+            raise Answer(failure(400, "Bad Request: user not found"))
+        return self._member(self._people[id], room)
 
     def _posted(self, sent):
         return self._message(sent.id, sent.chat, BOT) | {"text": sent.text}

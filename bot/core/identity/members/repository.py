@@ -38,7 +38,13 @@ class MemberRepository:
         await self._members.update_many(_rows(room, accounts), {"$set": {"reads_from": None}})
 
     async def remove(self, room: str, accounts: Sequence[Account]) -> None:
-        await self._members.update_many(_rows(room, accounts), {"$set": {"present": False}})
+        """A leave is noted even of someone whose join Kith did not see."""
+        change = {"$set": {"present": False}, "$setOnInsert": {"reads_from": None, "told": False}}
+        if writes := [UpdateOne({"room": room, "account": each}, change, upsert=True) for each in _hashes(accounts)]:
+            await self._members.bulk_write(writes)
+
+    async def has_left(self, room: str, account: Account) -> bool:
+        return await self._members.find_one(_rows(room, [account]) | {"present": False}) is not None
 
     async def keep_only(self, room: str, accounts: Sequence[Account]) -> list[Account]:
         """Notes that nobody else is a member, and returns those of the accounts that are not noted as members yet."""

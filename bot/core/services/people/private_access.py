@@ -53,12 +53,10 @@ class PrivateAccess:
             return await self._set_left(person, False)
         if chat and await self.rooms.in_admitted_workspace(chat):
             return await self._set_left(person, False)
-        through_workspace = await check_rooms(
-            await self.rooms.some(person.rooms), lambda room: self._stays(person, room)
-        )
-        if checked.unanswered or through_workspace.unanswered:
+        staying = await check_rooms(await self.rooms.some(person.rooms), lambda room: self._stays(person, room))
+        if checked.unanswered or staying.unanswered:
             return person
-        return await self._set_left(person, not through_workspace.confirmed)
+        return await self._set_left(person, not staying.confirmed)
 
     async def note_spoke_in_room(self, person: Person) -> Person:
         return await self._set_left(person, False)
@@ -68,7 +66,12 @@ class PrivateAccess:
         return await self._set_left(await self.people.update(person, invited=True), False)
 
     async def _stays(self, person: Person, room: Room) -> bool:
-        return any([await self._is_in_admitted_workspace(room, each) for each in accounts_for(room, person.accounts)])
+        for account in accounts_for(room, person.accounts):
+            if await self._is_in_admitted_workspace(room, account):
+                return True
+            if not room.bans(person.accounts) and await self.readers.may_still_be_in(room, account):
+                return True
+        return False
 
     async def _is_in_admitted_workspace(self, room: Room, account: Account) -> bool:
         is_admitted = await self.rooms.in_admitted_workspace(room.place)

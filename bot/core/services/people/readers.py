@@ -58,6 +58,7 @@ class ReaderService:
     clock: Clock
     _asked_about: dict[str, Room] = field(default_factory=dict)  # Each room is as it was when it was last asked about.
     _passed_on: Recent[bool] = field(default_factory=Recent)  # The keys are revisions.
+    _just_spoke: Recent[bool] = field(default_factory=lambda: Recent(seconds=_LONGEST_LIFETIME))
 
     async def roster(self, room: Room) -> Roster:
         return await self._ask(room, (room.id, room.readers_revision), partial(self._fetch, room))
@@ -72,6 +73,7 @@ class ReaderService:
 
     async def with_speaker(self, room: Room, speaker: Account, *, is_new: bool) -> Room:
         """Like `refreshed`. A speaker whom the kept answer does not have shows that a join has been missed."""
+        self._just_spoke.put(f"{room.id} {speaker.key}", True)
         with suppress(PlatformOutage):
             roster = await self.roster(room)
             is_missing = is_new if roster.readers.members is None else speaker.key not in roster.member_keys
@@ -87,6 +89,23 @@ class ReaderService:
         return await self.rooms.update(room, readers_revision=new_id())
 
     async def membership(self, room: Room, account: Account) -> Membership:
+        """Where the platform will not say, it goes by what Kith has seen, as far as that is sure to be current."""
+        if (reported := await self._reported(room, account)) is not None:
+            return reported
+        if f"{room.id} {account.key}" in self._just_spoke and not await self.members.has_left(room.id, account):
+            return Membership.MEMBER
+        is_sure = (await self.roster(room)).readers.reports_leaves
+        return Membership.MEMBER if is_sure and await self._was_last_seen_in(room, account) else Membership.ABSENT
+
+    async def may_still_be_in(self, room: Room, account: Account) -> bool:
+        """Whether the platform will not say if this former speaker is in the room, and nothing says that they left."""
+        return await self._reported(room, account) is None and await self._was_last_seen_in(room, account)
+
+    async def _was_last_seen_in(self, room: Room, account: Account) -> bool:
+        person = await self.people.by_account(account.key)
+        return person is not None and room.id in person.rooms and not await self.members.has_left(room.id, account)
+
+    async def _reported(self, room: Room, account: Account) -> Membership | None:
         roster = await self.roster(room)
         members, admins = roster.readers.members, roster.readers.admins
         if members is not None and account.key not in roster.member_keys:
@@ -100,7 +119,7 @@ class ReaderService:
         try:
             return await self._ask(room, key, partial(self._channel(room).membership, room.place, account), lifetime)
         except Refused:
-            return Membership.ABSENT
+            return None
 
     async def is_member(self, room: Room, account: Account) -> bool:
         roster = await self.roster(room)
