@@ -12,7 +12,7 @@ from bot.core.turn import NotHandled, Turn
 from bot.core.turn_log import log_own_entry, log_placeholder
 from bot.core.unit_of_work import QuestionWrite
 from bot.infra.i18n import Markup, escaped, paragraphs, shortened
-from bot.infra.jobs.outbox import OutboxMessage
+from bot.infra.jobs.outbox import OutboxMessage, in_private_chat
 from bot.infra.owned import new_id
 from memory.types import Role
 
@@ -157,7 +157,9 @@ def _fallbacks(turn: Turn, message: Outgoing, delivery: Delivery) -> tuple[Outgo
     if turn.room is None and (delivery.reminder or delivery.if_undelivered or turn.origin.room):
         for account in turn.person.accounts:
             if account.platform != turn.to.platform and account.platform in turn.settings.platforms:
-                fallbacks.append(message.model_copy(update={"to": account, "addressee": account}))
+                fallbacks.append(in_private_chat(message, account))
         if turn.origin.room and turn.origin.event:  # The room hears only that there was a private message.
             fallbacks.append(outgoing_text(turn.origin, turn.t("turn.open_private_chat", name=turn.person.name)))
+    elif turn.room and delivery.reminder:  # Kith has been removed from the room, or may not post there.
+        fallbacks.append(in_private_chat(message, turn.account))
     return (*fallbacks, *filter(None, [delivery.if_undelivered]))

@@ -4,7 +4,9 @@ from contextlib import asynccontextmanager
 import pytest
 
 from adapters.events import Outgoing, TryLater
+from bot.entrypoints.replay.session import open_replay
 from bot.infra.owned import new_id
+from bot.infra.settings import Settings
 from tests.adapters.conftest import MENU, SERVERS, Inbox, until
 from tests.synapse import Homeserver
 
@@ -39,6 +41,22 @@ class Scene:
 
     def listening(self):
         return listening(self.platform, self.channel, self.inbox)
+
+    @asynccontextmanager
+    async def with_kith(self, store, **settings):
+        """Puts a whole Kith, which Ana owns, behind the adapter."""
+        async with open_replay(Settings(owners=[self.ana.key], **settings), store) as session, self.listening():
+            self.session, self.kith = session, session.kith
+            self.kith.attach(self.channel)
+            await self.kith.ready()
+            yield
+
+    async def play(self, act):
+        """Has that Kith handle the event that an act brings."""
+        event = await self.hears(act)
+        await self.kith.inbox.store(event)
+        await self.kith.worker.drain(background=False)
+        return event
 
     async def hears(self, act):
         """The event that an act brings."""

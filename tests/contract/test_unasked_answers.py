@@ -2,8 +2,6 @@
 
 import pytest
 
-from bot.entrypoints.replay.session import open_replay
-from bot.infra.settings import Settings
 from tests.adapters.conftest import until
 from tests.bot.features.answers.conftest import FAQ, answers_from
 from tests.stand_ins.platform import File
@@ -11,20 +9,9 @@ from tests.stand_ins.platform import File
 
 @pytest.mark.parametrize("scene", ["telegram", "discord", "slack", "matrix unencrypted"], indirect=True)
 async def test_a_reply_goes_under_its_question_and_a_thumbs_down_deletes_it(scene, store, cache, model, tmp_path):
-    platform, room, ana, bo = scene.platform, scene.room, scene.ana, scene.bo
+    platform, room, ana, bo, play = scene.platform, scene.room, scene.ana, scene.bo, scene.play
     answers_from(model, shed="In the shed.")
-    settings = Settings(home=tmp_path, cache=cache, model="openai:x", model_url=model.url, owners=[ana.key])
-    async with open_replay(settings, store) as session, scene.listening():
-        kith = session.kith
-        kith.attach(scene.channel)
-        await kith.ready()
-
-        async def play(act):
-            event = await scene.hears(act)
-            await kith.inbox.store(event)
-            await kith.worker.drain(background=False)
-            return event
-
+    async with scene.with_kith(store, home=tmp_path, cache=cache, model="openai:x", model_url=model.url):
         await play(platform.command(ana, "listen", "", ana.chat))  # On Matrix a new private chat takes a while to open.
         await play(platform.command(ana, "answers", "on", room))
         await play(platform.say(ana, "", room, file=File("faq.md", FAQ.encode())))

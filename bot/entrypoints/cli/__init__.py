@@ -168,7 +168,7 @@ def invite() -> None:
 def admit(
     who: PersonArgument, owner: Annotated[bool, typer.Option("--owner", help="Make them an owner too.")] = False
 ) -> None:
-    """Let an account in, or back in."""
+    """Let an account or a room in, or back in."""
     run("cli.people:admit", who, owner)
 
 
@@ -176,7 +176,7 @@ def admit(
 def remove(
     who: PersonArgument, erase: Annotated[bool, typer.Option("--erase", help="Also erase all their data.")] = False
 ) -> None:
-    """Shut someone out."""
+    """Shut someone out, or close a room."""
     run("cli.people:remove", who, erase)
 
 

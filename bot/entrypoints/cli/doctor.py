@@ -11,6 +11,7 @@ from bot.core import Person
 from bot.core.turn_factory import TurnFactory
 from bot.entrypoints.cli import checks
 from bot.entrypoints.cli.acting import local_account, without_model
+from bot.entrypoints.cli.room_rights import check_rights, room_names
 from bot.features.accounts.service import AccountService
 from bot.features.mcp.service import McpService
 from bot.infra.backup.daily import DailyBackups
@@ -31,13 +32,16 @@ class Findings:
     def __init__(self) -> None:
         self.problems = 0
 
-    def report_problem(self, what: str, error: Exception) -> None:
+    def report_problem(self, what: str, error: Exception | str) -> None:
         self.problems += 1
         print(f"PROBLEM  {what}: {error}", flush=True)
 
+    def report_ok(self, what: str, found: str) -> None:
+        print(f"ok       {what}: {found}", flush=True)
+
     async def run(self, what: str, check: Awaitable[str]) -> None:
         try:
-            print(f"ok       {what}: {await check}", flush=True)
+            self.report_ok(what, await check)
         except SetupError as error:
             self.report_problem(what, error)
 
@@ -63,12 +67,24 @@ async def doctor(settings: Settings) -> int:
             await findings.run("Backups", _backups(kith))
             await findings.run("Search model", _embedder(kith))
             await findings.run("Platforms", _listening(kith))
+            for platform in settings.platforms:
+                await _rooms(findings, kith, platform)
             await findings.run("Deliveries and jobs", _jobs(kith))
             await findings.run("Learning and jobs", _alerts(kith))
             await findings.run("Model requests", _rejections(kith))
     except (SetupError, StoreError) as error:
         findings.report_problem("MongoDB", error)
     return 1 if findings.problems else 0
+
+
+async def _rooms(findings: Findings, kith: Kith, platform: str) -> None:
+    what, checked = f"Rooms on {platform.title()}", await check_rights(kith, platform)
+    for problem in checked.problems:
+        findings.report_problem(what, problem)
+    if checked.problems:
+        print("         If a room is no longer used, `kith people remove ID` closes it.")
+    if checked.in_order:
+        findings.report_ok(what, f"Kith has the rights that it needs in {room_names(checked.in_order)}")
 
 
 async def _database(kith: Kith) -> str:

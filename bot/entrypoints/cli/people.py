@@ -1,6 +1,7 @@
 """kith people"""
 
 from adapters.events import Account
+from bot.app import Kith
 from bot.core import PersonRepository
 from bot.core.identity.models import is_owner_account
 from bot.core.identity.repository import RoomRepository
@@ -42,6 +43,8 @@ async def invite(settings: Settings) -> None:
 async def admit(settings: Settings, who: str, owner: bool) -> None:
     platform, _, id = who.partition(":")
     async with without_model(settings) as kith:
+        if not owner and await _set_room_admitted(kith, who, True):
+            return
         people, is_account = kith.get(PersonRepository), platform in PLATFORMS and id
         person = await (people.admit(Account(platform=platform, id=id)) if is_account else find_person(kith, who))
         await kith.get(AccountService).set_removed(person, False)
@@ -52,6 +55,8 @@ async def admit(settings: Settings, who: str, owner: bool) -> None:
 
 async def remove(settings: Settings, who: str, erase: bool) -> None:
     async with without_model(settings) as kith:
+        if not erase and await _set_room_admitted(kith, who, False):
+            return
         person = await find_person(kith, who)
         if not any(is_owner_account(account, settings.owners) for account in person.accounts):
             await kith.get(AccountService).set_removed(person, True)
@@ -61,6 +66,14 @@ async def remove(settings: Settings, who: str, erase: bool) -> None:
             await kith.get(DataChangeService).submit(ForgetPerson(person=person.id), people=[person])
             await kith.get(DataChangeWaiter).finish(person.id)
         print(f"{printable(person.name)} is {'erased' if erase else 'shut out. Their data is kept'}.")
+
+
+async def _set_room_admitted(kith: Kith, id: str, admitted: bool) -> bool:
+    """Returns False if no room has this id. A room that Kith is no longer in can be closed only from here."""
+    if room := await kith.get(RoomRepository).get(id):
+        await kith.get(AccountService).set_room_admitted(room, admitted)
+        print(f"The room {printable(room.title)} is {'let in' if admitted else 'closed. Its data is kept'}.")
+    return room is not None
 
 
 async def sign_in_link(settings: Settings, who: str | None) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from adapters.events import Place
 from bot.core import EventBus, Person, PersonRepository, Turn
 from bot.core.events import AccessChanged, PersonErasureStarted
+from bot.core.identity.models import Room
 from bot.core.identity.repository import RoomRepository
 from bot.core.ports import SharedThing
 from bot.core.services.data_changes.notes import ErasureNotes
@@ -80,6 +81,10 @@ class AccountService:
             await self.rooms.update(room, **fields)
         elif person := await self.people.get(thing.id):
             await self.set_removed(person, not fields["admitted"])
+        await self._resume_jobs()
+
+    async def set_room_admitted(self, room: Room, admitted: bool) -> None:
+        await self.rooms.update(room, admitted=admitted, listening=room.listening and admitted)
         await self._resume_jobs()
 
     async def set_removed(self, person: Person, removed: bool) -> None:

@@ -101,7 +101,7 @@ class Outbox:
 
     async def reply(self, event: Message | Command | Edit | Press, text: str) -> None:
         """Answer an event that has no turn, because its sender is unknown or its turn failed."""
-        message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender)
+        message = Outgoing(key=new_id(), to=event.place, text=text, addressee=event.sender, reply_url=event.reply_url)
         await self.post(OutboxMessage(message=message))
 
     async def unsend(self, to: Place | Account, message_id: str, if_refused: OutboxMessage | None = None) -> None:
@@ -196,10 +196,19 @@ class Outbox:
                 await attempt.commit(lambda: self.post(notice), finish=True)
 
     async def _fall_back(self, attempt: JobAttempt, outgoing: OutboxMessage, error: Exception) -> None:
-        if not outgoing.otherwise:
-            raise PermanentError(f"{outgoing.message.to.platform}: {error}")
-        changes = {"message": outgoing.otherwise[0], "otherwise": outgoing.otherwise[1:], "parts_sent": 0, "doubts": 0}
+        message, otherwise = outgoing.message, outgoing.otherwise
+        if message.reply_url and message.addressee and not (otherwise or outgoing.rewrites):
+            # Kith may not post where the command was used, and that address takes no files and soon expires.
+            otherwise = (in_private_chat(message, message.addressee),)
+        if not otherwise:
+            raise PermanentError(f"{message.to.platform}: {error}")
+        changes = {"message": otherwise[0], "otherwise": otherwise[1:], "parts_sent": 0, "doubts": 0}
         await attempt.commit(lambda: self.post(outgoing.model_copy(update=changes)), finish=True)
+
+
+def in_private_chat(message: Outgoing, account: Account) -> Outgoing:
+    unplaced = dict.fromkeys(("ping", "replaces", "reply_to", "reply_url"))
+    return message.model_copy(update={"to": account, "addressee": account} | unplaced)
 
 
 def _lane(to: Place | Account) -> str:

@@ -68,6 +68,11 @@ async def test_people_and_stats(kith, talk):
     await talk("hello")
     assert "shut out" in (await kith("people", "remove", "ana")).out
     assert "removed  ana  (replay:ana)" in (await kith("people")).out
+    await talk("hello", user="bo", room="kitchen")
+    room = (await kith("people")).out.partition("\nroom ")[2].split()[0]
+    assert "kitchen is closed" in (await kith("people", "remove", room)).out
+    assert (await talk.store.database.rooms.find_one())["admitted"] is False
+    assert "kitchen is let in" in (await kith("people", "admit", room)).out
     await talk.store.database.usage.update_many({}, {"$set": {"day": datetime.now(UTC).date().isoformat()}})
     stats = (await kith("stats")).out
     assert [word for word in ("Total", " ana ", "Private chats", "Answers", "price unknown") if word not in stats] == []
