@@ -37,7 +37,7 @@ class ServerConfig(BaseModel):
     people: Literal["owners", "everyone"] | list[str] = "owners"
     rooms: Literal["all"] | list[str] = []
     read_only: list[str] = []  # These tools need no approval. A server's own claim to be harmless is not enough.
-    seconds: float = 60
+    seconds: float = Field(60, gt=0, allow_inf_nan=False)
 
     @field_validator("type", mode="before")
     @classmethod
