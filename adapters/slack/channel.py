@@ -61,6 +61,7 @@ class SlackChannel:
         self._api = (api_url or _API).rstrip("/") + "/"
         self._pace = Pace() if self._api == _API else None
         self._marked = Recent[str]()
+        self._invited = Recent[bool](seconds=60)  # Slack would not answer a question before every send.
         self._streamed = Recent[str]()  # It holds the text so far of each open stream.
         self._listener: SlackListener | None = None
         self._socket: SlackListener | None = None
@@ -214,6 +215,7 @@ class SlackChannel:
             return missing
 
     def forget_lookups(self, room: Place, *, whole_workspace: bool) -> None:
+        self._invited.pop(room.chat)
         self._readers.forget(users=whole_workspace)
 
     def thread_under(self, place: Place, message_id: str) -> Place:
@@ -234,10 +236,11 @@ class SlackChannel:
 
     async def _check_invited(self, place: Place) -> None:
         """This scope lets an app post in any public channel, where all would see an answer that is meant for one."""
-        if "chat:write.public" in self._scopes and not place.private:
+        if "chat:write.public" in self._scopes and not place.private and place.chat not in self._invited:
             channel = await self._readers.describe(place.chat)
             if channel is None or channel.get("is_member") is False:
                 raise Refused("Kith has not been invited to the Slack channel")
+            self._invited.put(place.chat, True)
 
     def _is_slack_url(self, url: str) -> bool:
         address, api = urlsplit(url), urlsplit(self._api)
