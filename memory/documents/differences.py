@@ -102,7 +102,7 @@ def differences(old: Sequence[Part], new: Sequence[Part], *, only_new: bool = Fa
 def lacking(statements: Sequence[str], parts: Sequence[Part]) -> tuple[str, ...]:
     """Returns those of the sentences that a text does not contain."""
     present = _statements(parts)
-    return tuple(text for text in statements if plain(text) not in present)
+    return tuple(text for text in statements if _key(text) not in present)
 
 
 def overlap(one: Sequence[Part], other: Sequence[Part]) -> float:
@@ -117,7 +117,13 @@ def bears_on(text: str, changes: Sequence[Difference]) -> bool:
 
 
 def _statements(parts: Sequence[Part]) -> dict[str, str]:
-    return {plain(sentence): sentence for part in parts for sentence in sentences(part.text) if plain(sentence)}
+    """The borders at the ends of a table's row do not count, since text that was stored earlier has none."""
+    found = (sentence for part in parts for sentence in sentences(part.text))
+    return {key: sentence for sentence in found if (key := _key(sentence))}
+
+
+def _key(sentence: str) -> str:
+    return plain(sentence.strip("| "))
 
 
 def _sentences(parts: Sequence[Part]) -> list[str]:

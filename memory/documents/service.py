@@ -13,7 +13,7 @@ from memory.clock import Clock
 from memory.documents import splitting
 from memory.documents.differences import differences, lacking
 from memory.documents.listings import passage_listing
-from memory.documents.types import Outline, Part, Saved
+from memory.documents.types import DocumentPassage, Outline, Part, Saved
 from memory.documents.versions import DocumentVersions
 from memory.errors import NotFound
 from memory.messages.log import storable
@@ -33,7 +33,7 @@ def _digest(*texts: str) -> str:
     return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=12).hexdigest()
 
 
-def _passages(parts: Sequence[Part]) -> list[Part]:
+def _passages(parts: Sequence[Part]) -> list[DocumentPassage]:
     return splitting.split([Part(place=storable(part.place), text=storable(part.text)) for part in parts])
 
 
@@ -195,7 +195,7 @@ class Documents:
         where = {"space": row["space"], "rests_on": row["rests_on"][0], "place": row["place"]}
         near = self._passages.find(where | {"order": {"$gte": row["order"] - reach, "$lte": row["order"] + reach}})
         rows = sorted(await near.to_list(), key=lambda each: each["order"])
-        return Part(place=row["place"], text="".join(each["text"] for each in rows))
+        return Part(place=row["place"], text=rows[0].get("table_context", "") + "".join(each["text"] for each in rows))
 
     async def of_passage(self, scope: Scope, passage: str) -> Saved:
         row = await self._passages.find_one({**scope.visible(), "id": passage}, {"rests_on": 1})
@@ -223,7 +223,9 @@ class Documents:
         rows = await self._documents.find(where, sort=[("saved_at", -1)], limit=limit).to_list()
         return [Saved.model_validate(row) for row in reversed(rows)]
 
-    async def _store_passages(self, space: str, saved: Saved, passages: Sequence[Part], digest: str) -> Saved:
+    async def _store_passages(
+        self, space: str, saved: Saved, passages: Sequence[DocumentPassage], digest: str
+    ) -> Saved:
         """Write the changed passages in batches. The digest is set last, so an interrupted run is repeated."""
         if saved.digest == digest:
             return saved
@@ -232,11 +234,10 @@ class Documents:
             row["id"]: row["order"]
             async for row in self._passages.find({**own, "text": {"$exists": True}}, {"id": 1, "order": 1})
         }
-        wanted, repeats = dict[str, tuple[int, Part]](), Counter[Part]()
+        wanted, repeats = dict[str, tuple[int, DocumentPassage]](), Counter[Part]()
         for order, passage in enumerate(passages):  # a passage that occurs again is stored again, under another id
-            wanted[
-                _digest(saved.id, passage.place, passage.text, *([str(repeats[passage])] if repeats[passage] else []))
-            ] = order, passage
+            text, repeat = passage.table_context + passage.text, [str(repeats[passage])] if repeats[passage] else []
+            wanted[_digest(saved.id, passage.place, text, *repeat)] = order, passage
             repeats[passage] += 1
         changed = [(id, order, passage) for id, (order, passage) in wanted.items() if stored_order.get(id) != order]
         gone = [id for id in stored_order if id not in wanted]
@@ -255,7 +256,7 @@ class Documents:
             if not (await self._documents.update_one(this, {"$set": changes, "$inc": {"writes": 1}})).matched_count:
                 raise NotFound("The document was erased while it was being indexed.")
 
-        async def write(batch: Sequence[tuple[str, int, Part]]) -> None:
+        async def write(batch: Sequence[tuple[str, int, DocumentPassage]]) -> None:
             await touch({"digest": ""})
             await self._passages.bulk_write(
                 [
@@ -274,7 +275,7 @@ class Documents:
         async def finish() -> None:
             await touch({**saved.model_dump(), "dream_at": DUE})
             # The id stays, since replies name it as a source and must still be erased with the document.
-            blank = {"$unset": {"text": "", "place": "", "order": ""}}
+            blank = {"$unset": {"text": "", "place": "", "order": "", "table_context": ""}}
             await self._passages.update_many({"space": space, "id": {"$in": gone}}, blank)
             await self._search_store.remove(space, gone)
 

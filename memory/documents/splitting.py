@@ -2,9 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from memory.documents.types import Outline, Part, Saved
+from memory.documents.tables import blocks, table_context, top_rows
+from memory.documents.types import DocumentPassage, Outline, Part, Saved
 from memory.text.noise import is_noise
 from memory.text.speech import split_sentences
 from memory.text.terms import has_chinese, names, terms, words
@@ -12,6 +15,9 @@ from memory.types import Entity
 
 LONGEST = 480  # only a text's opening is embedded, so a longer passage would hide its end
 _LONGEST_CHINESE = 200
+_LONGEST_WITH_CONTEXT = 560
+_LONGEST_PLACE = 80
+_CELL_END = re.compile(r" (?=\| )")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\b[A-Z][a-z]\.)(?<!\d\.)\s+|(?<=\d\d\.)\s+|(?<=[。！？；])|\n")
 _CITED = re.compile(r"\[([^\]\n]+)\] ")
 _SKIMMED = 400
@@ -19,26 +25,40 @@ _POINTS = 6
 _SHARED_TERMS = 2
 
 
+class _Piece(NamedTuple):
+    """A line or a part of one, and the size of the passage that may hold it."""
+
+    text: str
+    size: int
+    context: Callable[[str], str] | None = None  # It gives the table's top rows for a passage that starts here.
+
+
 def sentences(text: str) -> list[str]:
     return split_sentences(text, _SENTENCE_END)
 
 
-def split(parts: Sequence[Part]) -> list[Part]:
+def split(parts: Sequence[Part]) -> list[DocumentPassage]:
     """No passage spans two places, and none breaks a line or a sentence that fits in one."""
     passages = []
     for part in parts:
-        size, text = _LONGEST_CHINESE if has_chinese(part.text[:200]) else LONGEST, ""
-        for piece in _pieces(part.text, size):
-            if text and len(text) + len(piece) > size:
-                passages.append(Part(place=part.place, text=text))
-                text = ""
-            text += piece
-        passages += [Part(place=part.place, text=text)] if text.strip() else []
+        groups, length = list[list[_Piece]](), 0
+        for piece in _pieces(part.text, _LONGEST_CHINESE if has_chinese(part.text[:200]) else LONGEST):
+            if not groups or (length + len(piece.text) > min(piece.size, groups[-1][0].size) and piece.text.strip()):
+                groups.append([])
+                length = 0
+            groups[-1].append(piece)
+            length += len(piece.text)
+        for group in groups:
+            text = "".join(piece.text for piece in group)
+            context = group[0].context(text) if group[0].context else ""
+            passages += [DocumentPassage(place=part.place, text=text, table_context=context)] if text.strip() else []
     return passages
 
 
 def citation(title: str, place: str) -> str:
-    return ", ".join(filter(None, [title[:70], place[:40]])).replace("[", "(").replace("]", ")")
+    """A long place keeps its end too, which has the name of a file in a zip and its page."""
+    short = place if len(place) <= _LONGEST_PLACE else f"{place[:25]}…{place[26 - _LONGEST_PLACE :]}"
+    return ", ".join(filter(None, [title[:70], short])).replace("[", "(").replace("]", ")")
 
 
 def cited(text: str) -> tuple[str, str]:
@@ -101,14 +121,35 @@ def bare_title(title: str) -> str:
     return re.sub(r"\.\w{2,4}$|_", " ", title)
 
 
-def _pieces(text: str, size: int) -> Iterator[str]:
-    for line in text.splitlines():
-        start = 0
-        while len(line) - start > size:
-            window = line[start : start + size]
-            ends = [found.end() for found in _SENTENCE_END.finditer(window)]
-            cut = max(ends, default=0) or window.rfind(" ") + 1 or size
-            yield window[:cut]
-            start += cut
-        if line[start:].strip():
-            yield f"{line[start:]}\n"
+def _pieces(text: str, size: int) -> Iterator[_Piece]:
+    """Empty lines are dropped, except the one that ends a table."""
+    follows_table = False
+    for is_table, lines in blocks(text):
+        if is_table:
+            yield from _table_pieces(lines, size)
+        else:
+            yield from [_Piece("\n", size)] if follows_table and not lines[0].strip() else []
+            yield from (_Piece(piece, size) for line in lines for piece in _cut(line, size, _SENTENCE_END))
+        follows_table = is_table
+
+
+def _table_pieces(rows: Sequence[str], size: int) -> Iterator[_Piece]:
+    """A passage of rows leaves room for the table's top rows, so that both reach a model uncut."""
+    top = top_rows(rows)
+    size = min(size, max(_LONGEST_WITH_CONTEXT - sum(len(rows[at]) for at in top), _LONGEST_WITH_CONTEXT // 2))
+    for at, row in enumerate(rows):
+        offset = 0
+        for piece in _cut(row, size, _CELL_END):
+            yield _Piece(piece, size, partial(table_context, rows, top, at, offset))
+            offset += len(piece)
+
+
+def _cut(line: str, size: int, ends: re.Pattern[str]) -> Iterator[str]:
+    start = 0
+    while len(line) - start > size:
+        window = line[start : start + size]
+        cut = max((found.end() for found in ends.finditer(window)), default=0) or window.rfind(" ") + 1 or size
+        yield window[:cut]
+        start += cut
+    if line[start:].strip():
+        yield f"{line[start:]}\n"

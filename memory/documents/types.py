@@ -15,6 +15,13 @@ class Part(Record):
     text: str
 
 
+class DocumentPassage(Part):
+    """A part that is short enough to be found by a search."""
+
+    table_context: str = ""
+    """If the passage starts inside a table, these are the table's top rows. They are no part of its own text."""
+
+
 class Outline(Record):
     summary: str = ""
     topic: tuple[str, ...] = ()

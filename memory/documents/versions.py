@@ -1,7 +1,7 @@
 """Which version of a document is the current one. Each version is a document of its own, with its own sender."""
 
 from memory.documents.listings import passage_listing
-from memory.documents.types import Part, Saved
+from memory.documents.types import DocumentPassage, Saved
 from memory.errors import NotFound
 from memory.search.store import SearchStore
 from memory.storage.schema import DOCUMENTS, DUE, PASSAGES
@@ -28,7 +28,7 @@ class DocumentVersions:
         if (saved.replaced_at, saved.dropped) != (updated.replaced_at, updated.dropped):
             own = {"space": space, "rests_on": saved.id, "text": {"$exists": True}}
             listings = {
-                row["id"]: passage_listing(space, updated, row["id"], row["order"], Part.model_validate(row))
+                row["id"]: passage_listing(space, updated, row["id"], row["order"], DocumentPassage.model_validate(row))
                 async for row in self._store[PASSAGES].find(own)
             }
             await self._search_store.remove(space, list(listings))  # so that every index drops the old words

@@ -11,13 +11,14 @@ from urllib.parse import unquote, urlsplit
 
 from bot.core import UserContext
 from bot.core.ports import ParsedDocument, UnreadableDocument
-from bot.features.documents.readers.pieces import LEFT_OUT
+from bot.features.documents.readers.pieces import LEFT_OUT, LEVEL
 from bot.infra.http import HttpResponse
 from bot.infra.i18n import Markup
 from bot.infra.subprocess import run_in_subprocess
 from memory.documents import Part
+from memory.documents.tables import with_secrets_labelled
 
-_NAMED_OMISSIONS = 10
+_NAMED_OMISSIONS = 30
 
 
 class DocumentParser:
@@ -54,10 +55,15 @@ class DocumentParser:
             raise UnreadableDocument(answer)
         kind, title, pieces = answer
 
-        def place(unit: str, which: str) -> str:
-            return user.t(f"documents.{unit}", which=Markup(which)) if unit else ""
+        def place(units: str, which: str) -> str:
+            levels = zip(units.split(LEVEL), which.split(LEVEL), strict=False)
+            return ", ".join(user.t(f"documents.{unit}", which=Markup(name)) for unit, name in levels if unit)
 
-        parts = [Part(place=place(unit, which), text=text) for unit, which, text in pieces if unit != LEFT_OUT]
+        def parts_of() -> list[Part]:
+            found = (piece for piece in pieces if piece[0] != LEFT_OUT)
+            return [Part(place=place(unit, which), text=with_secrets_labelled(text)) for unit, which, text in found]
+
+        parts = await asyncio.to_thread(parts_of)
         omitted = [
             user.t(f"documents.left_out_{what}", which=which) for unit, what, which in pieces if unit == LEFT_OUT
         ]

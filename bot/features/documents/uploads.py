@@ -26,7 +26,20 @@ _WHAT_CHANGED = re.compile(r"(?:what(?:['’]?s| has)? (?:changed|new|different)
 _PRESENTS = re.compile(
     r"(?!.*(?:remind|remember|提醒|记住|[?？]))(?:here|this is|fyi|see|for your|这是|大家看|请?看)", re.I
 )
-_NO_LETTERS = (".csv", ".tsv", ".xlsx", ".xlsm", ".ods", ".ics", ".log", ".json", ".xml", ".epub")
+_NO_LETTERS: tuple[str, ...] = (
+    ".csv",
+    ".tsv",
+    ".xls",
+    ".xlsx",
+    ".xlsm",
+    ".ods",
+    ".ics",
+    ".log",
+    ".json",
+    ".xml",
+    ".epub",
+)
+_NO_LETTERS += (".ipynb", ".zip")
 _LONGEST_LETTER = 600  # This counts passages, and is enough for the transcript of a meeting of three hours.
 
 

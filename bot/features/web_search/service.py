@@ -7,6 +7,7 @@ from bot.ical.components import is_calendar
 from bot.ical.expansion import Occurrence, occurrences
 from bot.ical.reading import CalendarFile, UnreadableItem
 from bot.infra.http import HttpResponse
+from bot.infra.typography.runs import VisibleText
 from memory.calendar import with_checked_rules
 
 _MARKUP_READ = 2_000_000  # No article has more characters of HTML.
@@ -18,9 +19,10 @@ def readable(page: HttpResponse) -> str:
         return page.text
     import trafilatura
 
-    html = page.text[:_MARKUP_READ]
-    html = html if "<html" in html.lower() else f"<html><body>{html}</body></html>"  # Browsers accept a fragment.
-    return trafilatura.extract(html, url=page.url, include_links=True, favor_recall=True) or trafilatura.html2txt(html)
+    from bot.infra.typography.html import page_as_seen
+
+    seen = page_as_seen(page.text[:_MARKUP_READ], VisibleText())
+    return trafilatura.extract(seen, url=page.url, include_links=True, favor_recall=True) or trafilatura.html2txt(seen)
 
 
 def events_in(feed: str, start: datetime, end: datetime) -> list[dict[str, str]]:

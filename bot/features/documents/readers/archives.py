@@ -10,7 +10,6 @@ from lxml import etree
 
 from bot.features.documents.readers.pieces import Piece, left_out
 
-_WITH_TEXT = ("comments", "threadedComment", "diagramData", "chart", "drawing")
 _WITHOUT_TEXT = {"image": "pictures", "oleObject": "objects", "package": "objects", "aFChunk": "objects"}
 
 
@@ -38,6 +37,17 @@ def attribute(element: Any, name: str) -> str:
     return next((str(value) for key, value in element.items() if key.rpartition("}")[2] == name), "")
 
 
+def integer(element: Any, name: str, default: int) -> int:
+    """Returns an attribute's whole number, or the default if the element, the attribute or the number is missing."""
+    text = "" if element is None else attribute(element, name)
+    return int(text) if text.removeprefix("-").isdecimal() else default
+
+
+def is_on(switch: Any) -> bool:
+    """Whether an element such as <strike/> is there and is not turned off."""
+    return switch is not None and attribute(switch, "val") not in ("0", "false", "off")
+
+
 def path_beside(part: str, target: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(part), unquote(target))).lstrip("/")
 
@@ -48,19 +58,6 @@ def related(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
     references = xml_of(archive, listing) if listing in archive.NameToInfo else ()
     found = {each.get("Id"): (each.get("Type", ""), path_beside(part, each.get("Target", ""))) for each in references}
     return {id: (kind.rpartition("/")[2], path) for id, (kind, path) in found.items() if path in archive.NameToInfo}
-
-
-def side_text(archive: ZipFile, part: str, kinds: tuple[str, ...] = _WITH_TEXT) -> Iterator[str]:
-    """Yields the lines of the comments, diagrams, charts and text boxes that belong to a part."""
-    for kind, path in related(archive, part).values():
-        if kind in kinds:
-            for holder in xml_of(archive, path).iter("{*}p", "{*}text", "{*}ser"):
-                values = (each.text or "" for each in holder.iterfind(".//{*}v"))
-                runs = "".join(each.text or "" for each in holder.iterfind(".//{*}t"))
-                cell = holder.getparent().get("ref")
-                if line := (" ".join(values) or runs or holder.text or "").strip():
-                    yield f"{cell}: {line}" if cell else line
-            yield from side_text(archive, path, ("chart",)) if kind == "drawing" else ()
 
 
 def omissions(archive: ZipFile, part: str) -> Iterator[Piece]:

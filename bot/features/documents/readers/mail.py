@@ -2,35 +2,26 @@
 
 import email
 import email.policy
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from email.message import EmailMessage
 
-from bot.features.documents.readers.markup import html_page
-from bot.features.documents.readers.pieces import LEFT_OUT, Piece, left_out
+from bot.features.documents.readers.html import html_page
+from bot.features.documents.readers.pieces import ParseFailed, Piece, ReadInnerFile, inside, left_out
 from bot.infra.decoding import decode
 
 _HEADERS = ("Subject", "From", "To", "Cc", "Date")
-_OPENS_WITH_HEADERS = re.compile(r"(?:From .*\n)?(?:[\w-]+:.*\n(?:[ \t].*\n)*)+")
-
-ReadAttachment = Callable[[str, bytes], Iterable[Piece]]
 
 
-def is_mail(text: str) -> bool:
-    head = _OPENS_WITH_HEADERS.match(text[:20_000])
-    return bool(head and re.search(r"(?im)^(?:mime-version|message-id):", head[0]))
-
-
-def mail(content: bytes, read: ReadAttachment) -> Iterator[Piece]:
+def mail(content: bytes, read: ReadInnerFile) -> Iterator[Piece]:
     message = email.message_from_bytes(content, EmailMessage, policy=email.policy.default)
     yield "", "", "".join(f"{name}: {message[name]}\n" for name in _HEADERS if message[name])
     yield from _parts(message, read)
 
 
-def _parts(part: EmailMessage, read: ReadAttachment) -> Iterator[Piece]:
+def _parts(part: EmailMessage, read: ReadInnerFile) -> Iterator[Piece]:
     kind, name = part.get_content_type(), part.get_filename()
     if kind == "message/rfc822":
-        yield from _attached(name or "mail.eml", part.get_content().as_bytes(), read)
+        yield from attached(name or "mail.eml", part.get_content().as_bytes(), read)
     elif part.is_multipart():
         parts = [child for child in part.iter_parts() if isinstance(child, EmailMessage)]
         if kind == "multipart/alternative":  # The plain text may only say to read the HTML.
@@ -42,15 +33,17 @@ def _parts(part: EmailMessage, read: ReadAttachment) -> Iterator[Piece]:
         yield left_out("pictures")
     elif name or kind not in ("text/plain", "text/html"):
         if "signature" not in kind:
-            yield from _attached(name or kind, _payload(part), read)
+            yield from attached(name or kind, _payload(part), read)
     else:
         text = _text(part)
         yield from html_page(text, whole=True)[1] if kind == "text/html" else [("", "", text)]
 
 
-def _attached(name: str, content: bytes, read: ReadAttachment) -> Iterator[Piece]:
-    for unit, which, text in read(name, content):
-        yield (unit, which, text) if unit == LEFT_OUT else ("attachment", name, f"{text}\n")
+def attached(name: str, content: bytes, read: ReadInnerFile) -> Iterator[Piece]:
+    try:
+        yield from inside("attachment", name, read(name, content))
+    except ParseFailed:  # One attachment must not cost the rest.
+        yield left_out("attachment", name)
 
 
 def _payload(part: EmailMessage) -> bytes:

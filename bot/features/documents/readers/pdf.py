@@ -8,8 +8,10 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from bot.features.documents.readers.pieces import NO_OCR, ParseFailed, Piece, ReadingLimits, left_out
+from bot.features.documents.readers.pdf_marks import text_as_seen
+from bot.features.documents.readers.pieces import NO_OCR, ParseFailed, Piece, ReadingLimits, left_out, omissions_of
 from bot.infra.extras import has_extra
+from bot.infra.typography.runs import VisibleText
 
 _SCAN_PIXELS = 1700  # This is the longer side, which gives about 150 pixels an inch on A4.
 _STAMP_CHARACTERS = 80  # A scanner may add a line of real text.
@@ -23,11 +25,13 @@ def pdf_pages(content: bytes, limits: ReadingLimits) -> Iterator[Piece]:
         raise ParseFailed("encrypted" if re.search("password|security", str(error)) else "broken") from None
     if len(pdf) > limits.pages:
         raise ParseFailed("too_many_pages")
-    skipped = []
+    skipped, visible = [], VisibleText()
     for number, page in enumerate(pdf, 1):
-        text = page.get_textpage().get_text_bounded().replace("\r\n", "\n")
+        text, has_strikes = text_as_seen(page, on_page := VisibleText()).replace("\r\n", "\n"), bool(on_page.omitted)
+        visible.omitted |= on_page.omitted
         cover = _share_in_pictures(page)
-        is_scan = len(text.strip()) < _STAMP_CHARACTERS and (cover > _MOSTLY or (cover and not text.strip()))
+        is_bare = len(text.strip()) < _STAMP_CHARACTERS and not has_strikes  # OCR would read struck-out words again.
+        is_scan = is_bare and (cover > _MOSTLY or (cover and not text.strip()))
         if is_scan and not has_extra("ocr"):
             yield NO_OCR
         elif is_scan and limits.has_time_for_ocr:
@@ -40,6 +44,7 @@ def pdf_pages(content: bytes, limits: ReadingLimits) -> Iterator[Piece]:
         text = re.sub(r"[\x02\ufffe]\n?", "", re.sub(r"(?<![.:!?]) ?\n(?=[a-z])", " ", text))
         yield "page", str(number), "\n".join([text, *_annotations(page)])
         page.close()
+    yield from omissions_of(visible)
     if skipped:
         yield left_out("scans", str(skipped[0]))
     for index in range(pdf.count_attachments()):
@@ -62,7 +67,11 @@ def _annotations(page: Any) -> Iterator[str]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         text = _string(annotation, b"Contents") or _string(annotation, b"V")
-        if text and raw.FPDFAnnot_GetSubtype(annotation) not in (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK):
+        if (
+            text
+            and not raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN
+            and raw.FPDFAnnot_GetSubtype(annotation) not in (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK)
+        ):
             yield f"[{': '.join(filter(None, [_string(annotation, b'T'), text]))}]"
         raw.FPDFPage_CloseAnnot(annotation)
 

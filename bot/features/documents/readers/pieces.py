@@ -1,13 +1,24 @@
 """What a reader gives, and the limits that it keeps."""
 
 import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import inf
 
+from bot.infra.typography.runs import VisibleText
+
 Piece = tuple[str, str, str]
-"""A unit ("page", "slide", "sheet", "section", "attachment" or ""), which one it is, and its text."""
+"""A unit ("page", "slide", "sheet", "section", "attachment", "member" or ""), which one it is, and its text.
+
+In a file that is inside another, the first two name each level, outermost first, with `LEVEL` between them.
+"""
+
+ReadInnerFile = Callable[[str, bytes], list[Piece]]
+"""Reads an attachment or a zip's member from its name and content. Raises `ParseFailed`."""
 
 LEFT_OUT = "left_out"
+LEVEL = "\0"
+MOST_FILES = 500  # The wording of `too_many_files` states this.
 
 
 def left_out(what: str, which: str = "") -> Piece:
@@ -16,6 +27,27 @@ def left_out(what: str, which: str = "") -> Piece:
 
 
 NO_OCR = left_out("no_ocr")
+
+
+def omissions_of(visible: VisibleText) -> list[Piece]:
+    return [left_out(what) for what in sorted(visible.omitted)]
+
+
+def picture(description: str | None) -> str:
+    """Returns the text that stands for a picture with this alternative text."""
+    words = " ".join((description or "").split())
+    return f" [Picture: {words}] " if words else ""
+
+
+def inside(unit: str, name: str, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Gives the pieces of an inner file as those of the file that holds it."""
+    for inner, which, text in pieces:
+        if inner == LEFT_OUT:
+            yield inner, which, text
+        elif inner:
+            yield f"{unit}{LEVEL}{inner}", f"{name}{LEVEL}{which}", text
+        else:
+            yield unit, name, text
 
 
 class ParseFailed(Exception):
@@ -35,6 +67,7 @@ class ReadingLimits:
     seconds: float = inf
     whole: bool = True
     """This is False for what was fetched from the web, of which only the main text is wanted."""
+    files: int = MOST_FILES
     _started: float = field(default_factory=time.monotonic)
 
     @property
@@ -45,3 +78,8 @@ class ReadingLimits:
         self.unpacked_bytes -= size
         if self.unpacked_bytes < 0:
             raise ParseFailed("too_large_unpacked")
+
+    def count_files(self, count: int) -> None:
+        self.files -= count
+        if self.files < 0:
+            raise ParseFailed("too_many_files")

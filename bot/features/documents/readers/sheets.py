@@ -1,49 +1,101 @@
 """Excel's sheets, with each cell as the sheet shows it."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
-from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
+from dataclasses import dataclass, field
+from typing import IO, Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.cell.rich_text import CellRichText
+from openpyxl.cell.text import InlineFont
 from openpyxl.utils import range_boundaries
+from openpyxl.utils.datetime import from_excel
 
-from bot.features.documents.readers.archives import attribute, name_of, omissions, related, side_text, streamed, xml_of
-from bot.features.documents.readers.pieces import Piece, left_out
+from bot.features.documents.readers.archives import (
+    attribute,
+    integer,
+    is_on,
+    name_of,
+    omissions,
+    related,
+    streamed,
+    xml_of,
+)
+from bot.features.documents.readers.drawings import side_text
+from bot.features.documents.readers.grids import SheetLayout
+from bot.features.documents.readers.number_formats import EAST_ASIAN_DATES, LAST_DAY, cell_text
+from bot.features.documents.readers.pieces import Piece, left_out, omissions_of
+from bot.features.documents.readers.symbols import in_unicode
 from bot.features.documents.readers.tables import table_text
+from bot.infra.typography.runs import Position, StyledRun, TextStyle, VisibleText
 
 _MAIN_PART = "xl/workbook.xml"
-_DIGITS = re.compile(r"[#0?][#0?,]*(?:\.[#0?]*,*)?|\.[#0?]+")
-_NOT_A_DIGIT = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 _HEADER_CODES = re.compile(r'&(?:"[^"]*"|K\w{6}|\d+|[A-Z])')
-_MOST_MERGED_ROWS = 1000
+_POSITIONS: dict[str, Position] = {"superscript": "raised", "subscript": "lowered"}
+_YES = ("1", "true")
+_MOST_COLUMNS = 16_384
+
+
+@dataclass
+class _Extras:
+    """What openpyxl does not give when it streams a sheet."""
+
+    layout: SheetLayout = field(default_factory=SheetLayout)
+    margins: list[str] = field(default_factory=list)
+    rich_texts: dict[str, Any] = field(default_factory=dict)  # These are by cell, such as "B2".
+    rule_styles: set[int] = field(default_factory=set)  # Conditional formatting applies these.
+    lacks_results: bool = False
 
 
 def sheets(archive: ZipFile) -> Iterator[Piece]:
-    parts = related(archive, _MAIN_PART)
+    parts, visible = related(archive, _MAIN_PART), VisibleText()
     paths = {
         each.get("name"): parts[attribute(each, "id")][1] for each in xml_of(archive, _MAIN_PART).find("{*}sheets")
     }
-    for sheet in load_workbook(archive.fp, read_only=True, data_only=True).worksheets:
-        path, merged, margins, uncomputed = paths[sheet.title], defaultdict[int, list[int]](list), [], False
-        with archive.open(path) as xml:
-            for element in streamed(xml, "row", "mergeCell", "headerFooter"):
-                if name_of(element) == "row":
-                    uncomputed |= any(map(_lacks_result, element.iter("{*}f")))
-                elif name_of(element) == "mergeCell":
-                    column, top, _, bottom = range_boundaries(element.get("ref"))
-                    for row in range(top + 1, min(bottom, top + _MOST_MERGED_ROWS) + 1):
-                        merged[row].append(column - 1)
-                else:
-                    margins += [_HEADER_CODES.sub(" ", text).strip() for text in element.itertext()]
+    styles = (xml_of(archive, path) for kind, path in parts.values() if kind == "styles")
+    strikes = [is_on(each.find("{*}font/{*}strike")) for part in styles for each in part.iterfind("{*}dxfs/{*}dxf")]
+    for sheet in load_workbook(archive.fp, read_only=True, data_only=True, rich_text=True).worksheets:
+        if sheet.sheet_state != "visible":
+            visible.omitted.add("hidden")
+            continue
+        with archive.open(path := paths[sheet.title]) as xml:
+            extras = _extras(xml)
         sheet.reset_dimensions()  # Some programs state a sheet's size wrongly.
-        yield "sheet", sheet.title, "\n".join([table_text(_rows(sheet, merged)), *side_text(archive, path), *margins])
+        rows = ([visible.join(_runs(cell, extras)) for cell in row] for row in sheet.iter_rows())
+        beside = [*side_text(archive, path, visible), *filter(None, extras.margins)]
+        yield "sheet", sheet.title, table_text(extras.layout.shown(rows, visible)) + "\n".join(beside)
         yield from omissions(archive, path)
-        if uncomputed:
+        if extras.lacks_results:
             yield left_out("formulas")
+        if any(is_struck for at, is_struck in enumerate(strikes) if at in extras.rule_styles):
+            yield left_out("rules", sheet.title)
+    yield from omissions_of(visible)
+
+
+def _extras(xml: IO[bytes]) -> _Extras:
+    extras, row = _Extras(), 0
+    for element in streamed(xml, "row", "col", "mergeCell", "cfRule", "headerFooter"):
+        is_hidden = element.get("hidden") in _YES
+        match name_of(element):
+            case "row":
+                row = integer(element, "r", row + 1)
+                extras.layout.hidden_rows.update([row - 1] if is_hidden else [])
+                extras.lacks_results |= any(map(_lacks_result, element.iter("{*}f")))
+                for text in element.iter("{*}is"):
+                    if text.find("{*}r") is not None:
+                        extras.rich_texts[text.getparent().get("r")] = CellRichText.from_tree(text)
+            case "col" if is_hidden:
+                last = min(integer(element, "max", 0), _MOST_COLUMNS)
+                extras.layout.hidden_columns.update(range(max(0, integer(element, "min", 1) - 1), last))
+            case "mergeCell":
+                left, top, right, bottom = range_boundaries(element.get("ref"))
+                extras.layout.merged.append((range(top - 1, bottom), range(left - 1, right)))
+            case "cfRule":
+                extras.rule_styles.add(integer(element, "dxfId", -1))
+            case "headerFooter":
+                extras.margins += [_HEADER_CODES.sub(" ", text).strip() for text in element.itertext()]
+    return extras
 
 
 def _lacks_result(formula: Any) -> bool:
@@ -51,56 +103,17 @@ def _lacks_result(formula: Any) -> bool:
     return not cell.findtext("{*}v") and cell.get("t") != "str"
 
 
-def _rows(sheet: Any, merged: dict[int, list[int]]) -> Iterator[list[str]]:
-    """Yields each row's texts. A cell that is merged downwards is repeated in each of its rows."""
-    above: list[str] = []
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = ["" if cell.value is None else cell_text(cell.value, cell.number_format or "") for cell in row]
-        for column in merged.get(number, ()):
-            cells += [""] * (column + 1 - len(cells))
-            cells[column] = "".join(above[column : column + 1])
-        yield (above := cells)
+def _runs(cell: Any, extras: _Extras) -> list[StyledRun]:
+    if cell.value is None:
+        return []
+    value, font = extras.rich_texts.get(cell.coordinate, cell.value) if extras.rich_texts else cell.value, cell.font
+    if isinstance(value, CellRichText):
+        return [_run(str(part), getattr(part, "font", font)) for part in value]
+    if cell.style_array.numFmtId in EAST_ASIAN_DATES and isinstance(value, int | float) and 0 <= value < LAST_DAY:
+        return [_run(cell_text(from_excel(value, cell.parent.parent.epoch), ""), font)]
+    return [_run(cell_text(value, cell.number_format or ""), font)]
 
 
-def cell_text(value: object, number_format: str) -> str:
-    """Formats a value as the sheet does. Dates are in ISO order, since a reader cannot tell 04/05 from 05/04."""
-    seconds = "s" in number_format.lower()
-    if isinstance(value, timedelta):
-        minutes, second = divmod(round(abs(value.total_seconds())), 60)
-        clock = f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}"
-        return f"{clock}:{second:02}" if seconds else clock
-    if isinstance(value, time):
-        return value.isoformat("seconds" if seconds else "minutes")
-    if isinstance(value, datetime):
-        day = f"{value:%Y-%m-%d}"
-        return day if value.time() == time.min else f"{day} {cell_text(value.time(), number_format)}"
-    if isinstance(value, bool):
-        return str(value).upper()
-    return _number(value, number_format) if isinstance(value, int | float) else str(value)
-
-
-def _number(value: float, number_format: str) -> str:
-    literals: list[str] = []
-
-    def put_aside(found: re.Match[str]) -> str:
-        literals.append("".join(filter(None, found.groups())))
-        return chr(0xE000 + len(literals) - 1)
-
-    sections = _NOT_A_DIGIT.sub(put_aside, number_format).split(";")
-    pattern = sections[1] if value < 0 and len(sections) > 1 else f"{'-' * (value < 0)}{sections[0]}"
-    groups = _DIGITS.findall(pattern)
-    if not groups or re.search("[Ee/]", pattern) or abs(value) >= 1e15:
-        return f"{value:.15g}"
-    if len(groups) > 1:  # The format is for a telephone number or a postcode.
-        places = len(re.findall("[#0?]", pattern))
-        digits = f"{abs(value):0{places}.0f}"
-        filling = iter([digits[: len(digits) - places + 1], *digits[len(digits) - places + 1 :]])
-        text = re.sub("[#0?]", lambda _: next(filling), pattern)
-    else:
-        whole, _, fraction = groups[0].rstrip(",").partition(".")
-        scale = Decimal(100) ** ("%" in pattern) / 1000 ** (len(groups[0]) - len(groups[0].rstrip(",")))
-        rounded = (Decimal(f"{abs(value):.15g}") * scale).quantize(Decimal(10) ** -len(fraction[:10]), ROUND_HALF_UP)
-        integer, _, decimals = f"{rounded:{',' * (',' in whole)}f}".partition(".")
-        decimals = decimals.rstrip("0").ljust(fraction.count("0"), "0")
-        text = pattern.replace(groups[0], f"{integer.zfill(whole.count('0'))}.{decimals}".rstrip("."))
-    return text.translate({0xE000 + index: literal for index, literal in enumerate(literals)}).strip()
+def _run(text: str, font: Any) -> StyledRun:
+    name = (font.rFont if isinstance(font, InlineFont) else font.name) or ""
+    return in_unicode(text, name), TextStyle(bool(font.strike), position=_POSITIONS.get(font.vertAlign, "baseline"))

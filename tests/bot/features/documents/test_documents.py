@@ -11,17 +11,13 @@ from docx.oxml import OxmlElement
 
 from bot.features.documents.formats import ParseFailed, read
 from memory.text.noise import is_noise
+from tests.documents import saved
 
 LEASE = (
     b"%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
     b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R>>endobj\n"
     b"4 0 obj<</Length 36>>stream\nBT /F1 12 Tf 20 100 Td (Lease) Tj ET\nendstream endobj trailer<</Root 1 0 R>>"
 )
-
-
-def saved(document):
-    document.save(file := io.BytesIO())
-    return file.getvalue()
 
 
 def pieces(name, content, pages=1000, unpacked=10**8):
@@ -45,7 +41,7 @@ def test_each_format_gives_its_text_with_its_place():
     slides.slides.add_slide(slides.slide_layouts[0]).shapes.title.text = "Plan"
     assert pieces("a.pdf", LEASE) == [("page", "1", "Lease")]
     assert pieces("a.docx", saved(word)) == [("page", "1", "One"), ("page", "2", "Two")]
-    assert pieces("a.xlsx", saved(book)) == [("sheet", "Sheet", "Prices\nItem | Cost\nItem: Oak | Cost: 12")]
+    assert pieces("a.xlsx", saved(book)) == [("sheet", "Sheet", "| Prices |\n| Item | Cost |\n| Oak | 12 |")]
     assert pieces("a.pptx", saved(slides)) == [("slide", "1", "Plan")]
     assert pieces("a.md", b"# Rent\r\nDue monthly") == [("section", "Rent", "Rent\nDue monthly")]
     assert pieces("a", b"<rss><channel><item><title>News</title></item></channel></rss>") == [("", "", "News")]
@@ -63,14 +59,14 @@ def test_a_word_file_is_paged_where_word_last_broke_it_and_its_tables_keep_their
     for row, texts in enumerate([("Item", "Size", "Cost"), ("Oak", "L", "12"), ("Total", "Total", "12")]):
         for column, text in enumerate(texts):
             table.cell(row, column).text = text
-    rows = "Item | Size | Cost\nItem: Oak | Size: L | Cost: 12\nItem: Total | Cost: 12"
+    rows = "| Item | Size | Cost |\n| Oak | L | 12 |\n| Total | Total | 12 |"
     assert pieces("a.docx", saved(word)) == [("page", "1", "One"), ("page", "2", f"Two\n{rows}")]
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-8-sig"])
 def test_a_table_reads_the_same_however_it_was_saved(encoding):
     content = "供应商名称;合同价格\r\n北京木材公司;12,5\r\n".encode(encoding)
-    assert pieces("a.csv", content)[0][2].endswith("供应商名称: 北京木材公司 | 合同价格: 12,5")
+    assert pieces("a.csv", content)[0][2] == "| 供应商名称 | 合同价格 |\n| 北京木材公司 | 12,5 |"
 
 
 @pytest.mark.parametrize(

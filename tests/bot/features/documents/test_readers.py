@@ -2,8 +2,7 @@
 
 import base64
 import io
-import zipfile
-from datetime import timedelta
+from datetime import datetime, timedelta
 from email.message import EmailMessage
 from pathlib import Path
 
@@ -15,30 +14,11 @@ from openpyxl.comments import Comment
 from PIL import Image, ImageDraw, ImageFont
 
 from bot.features.documents.formats import ParseFailed, read
-from bot.features.documents.readers.sheets import cell_text
+from bot.features.documents.readers.number_formats import cell_text
+from tests.documents import omitted, saved, text_of, zipped
 
 SHARED = Path(__file__).parents[5] / "shared" / "data" / "files"
 ODF = 'xmlns:office="o" xmlns:text="t" xmlns:table="b" xmlns:draw="d"'
-
-
-def saved(document, *arguments, **options):
-    document.save(file := io.BytesIO(), *arguments, **options)
-    return file.getvalue()
-
-
-def zipped(**parts):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-def text_of(name, content, **limits):
-    return "\n".join(piece[2] for piece in read(name, content, 1000, 10**8, **limits)[2] if piece[0] != "left_out")
-
-
-def omitted(name, content, **limits):
-    return [piece[1:] for piece in read(name, content, 1000, 10**8, **limits)[2] if piece[0] == "left_out"]
 
 
 def scan(words):
@@ -51,7 +31,7 @@ def scan(words):
     ("name", "expected"),
     [
         ("lease-with-notes.docx", ["rises to 975 from 1 September", "six weeks", "QX-4471"]),
-        ("rota-merged.xlsx", ["Day: Monday | Chore: Dishes", "25%", "26:00"]),
+        ("rota-merged.xlsx", ["| Monday | Dishes |", "25%", "26:00"]),
         ("booking.eml", ["Réservation 5521", "Check-in is on 3 April from 15:00", "Rue Désirée"]),
         ("note.rtf", ["The café opens at 7:30 on Sundays"]),
         ("minutes.odt", ["fee is 42 a year"]),
@@ -74,7 +54,7 @@ def test_word_gives_comments_margins_and_merged_cells_and_names_its_pictures():
     table.cell(1, 0).merge(table.cell(2, 0))
     word.add_picture(io.BytesIO(saved(scan("x"), "PNG")))
     text = text_of("a.docx", saved(word))
-    assert "Rent is due. [Bo: On the first]" in text and "Ref 7" in text and "Day: Monday | Job: Dishes" in text
+    assert "Rent is due. [Bo: On the first]" in text and "Ref 7" in text and "| Monday | Dishes |" in text
     assert omitted("a.docx", saved(word)) == [("pictures", "")]
 
 
@@ -98,6 +78,15 @@ def test_a_sheet_gives_its_comments_and_names_formulas_without_results():
         (501, "00000", "00501"),
         (5551234567, "(###) ###-####", "(555) 123-4567"),
         (2_500_000, '0.0,,"m"', "2.5m"),
+        (5, 'General" kg"', "5 kg"),
+        (0, '0.00;-0.00;"free"', "free"),
+        (0, '_-* #,##0.00_-;-* #,##0.00_-;_-* "-"??_-;_-@_-', "-"),
+        (7, ";;;", ""),
+        (1500, '[>=1000000]0.0,,"m";[>=1000]0.0,"k";0', "1.5k"),
+        (datetime(2027, 3, 1), "mmmm yyyy", "2027-03"),
+        (datetime(2027, 3, 1, 9, 30), "hh:mm", "09:30"),
+        (datetime(2027, 3, 1, 9, 30), "dd/mm/yyyy", "2027-03-01"),
+        (datetime(2027, 3, 1, 9, 30), "dd/mm/yyyy hh:mm", "2027-03-01 09:30"),
         (timedelta(hours=26), "[h]:mm", "26:00"),
     ],
 )
@@ -134,15 +123,13 @@ def test_an_email_gives_its_attachments_and_names_those_it_cannot_read():
     mail.add_attachment("Kto;Ile\nŁucja;5\n".encode(), "text", "csv", filename="fees.csv")
     mail.add_attachment(bytes(range(256)), "application", "octet-stream", filename="key.bin")
     text = text_of("message.txt", mail.as_bytes())
-    assert (
-        all(words in text for words in ("Subject: Łódź", "Gate 7", "Ref 9", "Kto: Łucja | Ile: 5")) and "<" not in text
-    )
+    assert all(words in text for words in ("Subject: Łódź", "Gate 7", "Ref 9", "| Łucja | 5 |")) and "<" not in text
     assert omitted("a.eml", mail.as_bytes()) == [("attachment", "key.bin")]
 
 
 def test_rich_text_keeps_its_code_page_and_its_notes():
     rtf = rb"{\rtf1\ansi\ansicpg1250{\header Ref 7\par}\'a3ucja pays{\footnote  in May}\par}"
-    assert text_of("a.doc", rtf).split() == ["Ref", "7", "Łucja", "pays", "in", "May"]
+    assert text_of("a.doc", rtf).split() == ["Łucja", "pays", "[in", "May]", "Ref", "7"]
 
 
 def test_opendocument_gives_notes_merged_cells_and_slides():
@@ -160,7 +147,7 @@ def test_opendocument_gives_notes_merged_cells_and_slides():
     rows += row("<table:covered-table-cell/>", cell("Dishes"))
     sheet = f'<office:spreadsheet><table:table table:name="Rota">{rows}</table:table></office:spreadsheet>'
     assert text_of("a.odt", document(f"<text:p>Fee<text:s/>42{note}.</text:p>")) == "Fee 42 [from May]."
-    assert text_of("a.ods", document(sheet)).endswith("Day: Monday | Job: Dishes")
+    assert text_of("a.ods", document(sheet)).endswith("| Monday | Dishes |")
     assert read("a.odp", document("<draw:page><text:p>Plan</text:p></draw:page>"), 9, 999)[2] == [
         ("slide", "1", "Plan")
     ]

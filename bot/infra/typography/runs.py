@@ -1,0 +1,85 @@
+"""Joins runs of formatted text into plain text that means the same."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+Position = Literal["baseline", "raised", "lowered"]
+
+_LOWERED_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_ONE_TERM = re.compile(r"\d+|\S")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_LONGEST_SCRIPT = 20  # A longer run is small print, which some people set as raised text.
+
+
+class TextStyle(NamedTuple):
+    struck: bool = False
+    hidden: bool = False
+    position: Position = "baseline"
+
+    @property
+    def is_read(self) -> bool:
+        return not (self.struck or self.hidden)
+
+
+PLAIN = TextStyle()
+StyledRun = tuple[str, TextStyle]
+
+
+class VisibleText:
+    """Reads the runs of one file. `omitted` gains "struck" or "hidden" when such text is left out.
+
+    Struck-out text is left out and not marked, since a passage, an excerpt or a sentence may be cut from any text.
+    """
+
+    def __init__(self) -> None:
+        self.omitted: set[str] = set()
+
+    def keeps(self, text: str, style: TextStyle) -> bool:
+        if not style.is_read and text.strip():
+            self.omitted.add("hidden" if style.hidden else "struck")
+        return style.is_read
+
+    def join(self, runs: Iterable[StyledRun]) -> str:
+        groups = groupby(self._kept(runs), lambda run: run[1])
+        texts = [("".join(text for text, _ in group), position) for position, group in groups]
+        return "".join(
+            positioned(text, position, texts[at - 1][0] if at else "", texts[at + 1][0] if at + 1 < len(texts) else "")
+            for at, (text, position) in enumerate(texts)
+        )
+
+    def _kept(self, runs: Iterable[StyledRun]) -> Iterator[tuple[str, Position]]:
+        """An omitted phrase leaves one space, so that the 2 and the 5 on either side of it do not become 25."""
+        last, follows_gap = "", False
+        for text, style in runs:
+            if not (is_kept := self.keeps(text, style)):
+                text = "\n" if "\n" in text else " " * any(map(str.isspace, text))
+            if last.isspace() and (follows_gap or not is_kept):
+                text = text.lstrip(" ")
+            follows_gap = not is_kept or (follows_gap and not text)
+            if text:
+                last = text[-1]
+                yield text, style.position
+
+
+def positioned(text: str, position: Position, before: str, after: str) -> str:
+    """Writes raised text as 10^4 and lowered text as H₂O or x_i.
+
+    Unicode's raised digits are not used, since search folds them into ordinary ones and would index 10⁴ as 104.
+    """
+    core = text.strip()
+    if position == "baseline" or not any(map(str.isalnum, core)) or len(core) > _LONGEST_SCRIPT:
+        return text
+    if position == "raised" and ((core.isalpha() and len(core) > 1) or core.startswith("[")):
+        return text  # This is an ending such as that of "1st", or a note mark that its brackets set apart.
+    if position == "lowered" and core.isascii() and core.isdigit() and not before[-1:].isdigit():
+        return text.translate(_LOWERED_DIGITS)
+    is_followed = text[-1:].isalnum() and after[:1].isalnum()
+    written = f"({core})" if is_followed else grouped(core)
+    return text.replace(core, f"{'^' if position == 'raised' else '_'}{written}")
+
+
+def grouped(text: str) -> str:
+    """Puts brackets around a text unless it is one number or one sign, or has them already."""
+    return text if _ONE_TERM.fullmatch(text) or _BRACKETED.fullmatch(text) else f"({text})"
