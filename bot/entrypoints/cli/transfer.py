@@ -25,9 +25,10 @@ from bot.features.transfer.learner import ImportLearner
 from bot.features.transfer.models import Estimate, ImportTally
 from bot.features.transfer.readers.bundle import OWN_FILE, Bundle
 from bot.features.transfer.readers.records import Speaker, UnknownFormat
-from bot.features.transfer.service import TransferService
+from bot.features.transfer.readers.written_dates import DateDoubt
+from bot.features.transfer.service import TransferService, regions_of
 from bot.infra.errors import SetupError
-from bot.infra.i18n import Translator
+from bot.infra.i18n import Translator, paragraphs
 from bot.infra.models.spending import owners_import
 from bot.infra.settings import Settings
 from memory import ModelUnavailable
@@ -44,13 +45,15 @@ async def import_file(settings: Settings, path: Path, who: str | None, me: str |
     async with open_kith(settings.without_models() if learn is False else settings, wait_for_downloads=True) as kith:
         user = kith.get(TurnFactory).user(await acting_person(kith, who))
         importer = kith.get(TransferService).importer(user, await _speaker(bundle, user, me), ImportTally())
-        records = bundle.read(ZoneInfo(user.zone))
+        doubts = [_settled(doubt) for doubt in await asyncio.to_thread(bundle.date_doubts, regions_of(user))]
+        records = bundle.with_dates_settled(doubts).read(ZoneInfo(user.zone))
         with _progress_bar() as bar:
             reading = bar.add_task("Importing", total=bundle.size)
             while batch := await asyncio.to_thread(list, islice(records, BATCH)):
                 await importer.take(batch)
                 bar.update(reading, completed=bundle.read_so_far)
-        _print(formatting.import_report(Translator("en"), importer.tally, bundle.formats))
+        report = formatting.import_report(Translator("en"), importer.tally, bundle.formats)
+        _print(paragraphs(report, formatting.dates_assumed(Translator("en"), doubts)))
         await _learn(kith, user, learn)
 
 
@@ -71,6 +74,20 @@ async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
     if speaker_id is None:
         raise SetupError(f"Say which speaker is you, with --me and a name or an id: {listed}, or nobody.")
     return speaker_id
+
+
+def _settled(doubt: DateDoubt) -> DateDoubt:
+    """Asks for the order of a chat's dates, unless the person's region gives it."""
+    if doubt.assumed:
+        return doubt
+    orders = {str(number): order for number, order in enumerate(doubt.readings, 1)}
+    days = (
+        f"{number} for {formatting.date_reading(Translator('en'), doubt, order)}" for number, order in orders.items()
+    )
+    question = printable(f"Which day is {doubt.written} in {doubt.file}? Answer {' or '.join(days)}")
+    if order := orders.get(ask(question).strip() if sys.stdin.isatty() else ""):
+        return doubt.model_copy(update={"assumed": order})
+    raise SetupError(f"{question}, when you run this in a terminal or send the file in a chat. Nothing was imported.")
 
 
 def _find_speaker(speakers: list[Speaker], words: str) -> str | None:

@@ -1,10 +1,20 @@
 """Words imports and exports. A function that takes a `Translator` also serves the command line."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from bot.core import Choice, Question, UserContext
-from bot.features.transfer.models import Estimate, ImportProgress, ImportTally, LearningChoice, SpeakerChoice
+from bot.features.transfer.models import (
+    Estimate,
+    ImportChoice,
+    ImportProgress,
+    ImportTally,
+    KeepAsDocument,
+    LearningChoice,
+)
 from bot.features.transfer.readers.records import Speaker, UnknownFormat
+from bot.features.transfer.readers.written_dates import DateDoubt, DateOrder
+from bot.ical.descriptions import describe_day
 from bot.infra.i18n import Markup, Translator, bullets, paragraphs, shortened
 
 _SPEAKER_BUTTONS = 8
@@ -14,11 +24,37 @@ def refusal(t: Translator, error: UnknownFormat) -> Markup:
     return t(f"transfer.{error.reason}", **error.values)
 
 
-def which_speaker(user: UserContext, progress: ImportProgress, speakers: Sequence[Speaker]) -> Question:
+def which_speaker(
+    user: UserContext, progress: ImportProgress, speakers: Sequence[Speaker], otherwise: KeepAsDocument | None
+) -> Question:
     labels = {each.id: shortened(each.name, 30) for each in speakers[:_SPEAKER_BUTTONS]}
     labels[""] = user.t("transfer.nobody")
-    choices = [Choice(label, SpeakerChoice(**progress.model_dump() | {"me": id})) for id, label in labels.items()]
+    choices = [Choice(label, ImportChoice(**progress.model_dump() | {"me": id})) for id, label in labels.items()]
+    choices += [Choice(user.t("transfer.no_chat"), otherwise)] if otherwise else []
     return Question(user.t("transfer.who", name=progress.name), choices=choices)
+
+
+def which_date(user: UserContext, progress: ImportProgress, doubt: DateDoubt) -> Question:
+    def answered(order: DateOrder) -> ImportChoice:
+        settled = doubt.model_copy(update={"assumed": order})
+        doubts = [settled if each is doubt else each for each in progress.date_doubts]
+        return ImportChoice(**progress.model_dump() | {"date_doubts": doubts})
+
+    choices = [Choice(date_reading(user.t, doubt, order), answered(order)) for order in doubt.readings]
+    return Question(user.t("transfer.which_date", name=doubt.file, written=doubt.written), choices=choices)
+
+
+def date_reading(t: Translator, doubt: DateDoubt, order: DateOrder) -> str:
+    return describe_day(date.fromisoformat(doubt.readings[order]), t.language)
+
+
+def dates_assumed(t: Translator, doubts: Sequence[DateDoubt]) -> Markup:
+    notes = [
+        t("transfer.date_assumed", name=doubt.file, written=doubt.written, day=date_reading(t, doubt, doubt.assumed))
+        for doubt in doubts
+        if doubt.assumed
+    ]
+    return paragraphs(*notes)
 
 
 def progress_bar(user: UserContext, name: str, share: float) -> Markup:

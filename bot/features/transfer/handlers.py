@@ -1,20 +1,21 @@
 """Handles /export, /import, and files that hold someone's history."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from adapters.channel import TooLarge
-from adapters.events import Attachment, DeliveryError
+from adapters.events import Attachment, Command, DeliveryError
 from bot.core import Phrases, Room, Turn, say
 from bot.core.context import WEB
+from bot.core.ports import DocumentUploads
 from bot.core.services.people.membership import MembershipService
 from bot.features.transfer import formatting
 from bot.features.transfer.jobs import TransferJobs
-from bot.features.transfer.models import ImportProgress, LearningChoice
+from bot.features.transfer.models import ImportProgress, KeepAsDocument, LearningChoice
 from bot.features.transfer.readers.bundle import Bundle, may_be_importable
 from bot.features.transfer.readers.records import Speaker, UnknownFormat
 from bot.features.transfer.repository import UploadRepository
-from bot.features.transfer.service import TransferService
+from bot.features.transfer.service import TransferService, regions_of
 from bot.infra.jobs.outbox import Channels
 from bot.infra.owned import fingerprint
 from memory.text.normalization import plain
@@ -29,6 +30,7 @@ EXPORT_PHRASES = Phrases(
 class _KeptFile:
     progress: ImportProgress
     speakers: list[Speaker]  # The person must say which of these they are. It is empty if that is known.
+    otherwise: KeepAsDocument | None = None  # This is offered if the file may be no chat.
 
 
 @dataclass
@@ -38,6 +40,7 @@ class TransferHandlers:
     uploads: UploadRepository
     channels: Channels
     membership: MembershipService
+    documents: DocumentUploads
 
     async def export(self, turn: Turn, _: str) -> None:
         if turn.to.platform == WEB:
@@ -52,7 +55,7 @@ class TransferHandlers:
         origin = turn.origin
         for_room = origin.room and (words or not origin.concealed)
         for place in [origin, turn] if for_room else [turn]:
-            await self._import(place, words)
+            await self._import(place, words, is_asked_for=True)
             if turn.work.finished:
                 return None
             if not turn.attachments and (estimate := await self.service.left_to_learn(place)):
@@ -60,7 +63,7 @@ class TransferHandlers:
         return say(turn, turn.t("transfer.unknown" if turn.attachments else "transfer.how"))
 
     async def read_attachments(self, turn: Turn) -> Turn:
-        await self._import(turn, "")
+        await self._import(turn, "", is_asked_for=False)
         return turn
 
     async def decide_learning(self, turn: Turn, choice: LearningChoice) -> None:
@@ -68,13 +71,22 @@ class TransferHandlers:
         await self.service.learn_soon(turn, with_model=choice.now)
         say(turn, turn.t("transfer.learning" if choice.now else "transfer.not_learning"))
 
-    async def _import(self, turn: Turn, chat: str) -> None:
+    async def keep_as_document(self, turn: Turn, choice: KeepAsDocument) -> None:
+        """The press stands for sending the file with /save."""
+        assert turn.event
+        sent = turn.event.model_dump(include={"id", "place", "at", "sender", "message_id"})
+        await self.documents.save_attachments(
+            replace(turn, event=Command(**sent, name="save", attachments=(choice.attachment,)))
+        )
+        await turn.work.commit_and_finish(lambda: self.uploads.discard(turn.person.id, choice.file))
+
+    async def _import(self, turn: Turn, chat: str, *, is_asked_for: bool) -> None:
         """Finishes the turn, unless it has no file to import here. In a room, `chat` names the chat to import."""
         files = [each for each in turn.attachments if may_be_importable(each.name)]
         kept, refusals = list[_KeptFile](), list[UnknownFormat]()
         for file in files:
             try:
-                kept += filter(None, [await self._keep(turn, file, chat)])
+                kept += filter(None, [await self._keep(turn, file, chat, is_asked_for=is_asked_for)])
             except UnknownFormat as error:
                 refusals.append(error)
 
@@ -83,7 +95,7 @@ class TransferHandlers:
                 say(turn.unlogged, formatting.refusal(turn.t, error))
             for each in kept:
                 if each.speakers:
-                    say(turn.unlogged, formatting.which_speaker(turn, each.progress, each.speakers))
+                    say(turn.unlogged, formatting.which_speaker(turn, each.progress, each.speakers, each.otherwise))
                 else:
                     await self.jobs.start_import(turn, each.progress)
 
@@ -100,7 +112,7 @@ class TransferHandlers:
             raise UnknownFormat("which_chat")
         return ids[0]
 
-    async def _keep(self, turn: Turn, file: Attachment, chat: str) -> _KeptFile | None:
+    async def _keep(self, turn: Turn, file: Attachment, chat: str, *, is_asked_for: bool) -> _KeptFile | None:
         """Stores a file for the import's jobs. Returns None to leave the file to other features."""
         settings = turn.settings
         try:
@@ -117,11 +129,17 @@ class TransferHandlers:
             return None
         if turn.room and not bundle.is_chat:
             return None
+        if bundle.may_be_no_chat and not is_asked_for:
+            may_import = not turn.room or await self.membership.administers(turn, turn.room)
+            if not may_import or await asyncio.to_thread(bundle.is_like_a_log):
+                return None
         progress = ImportProgress(file=fingerprint(turn.work.job.key, file.reference), name=file.name)
         progress.conversation = await self._conversation_for(turn, turn.room, bundle, chat) if turn.room else None
+        progress.date_doubts = await asyncio.to_thread(bundle.date_doubts, regions_of(turn))
         await self.uploads.write(turn.person.id, progress.file, content)
         speakers = await asyncio.to_thread(bundle.speakers, progress.conversation)
         speakers.sort(key=lambda speaker: plain(speaker.name) != plain(turn.person.name))
         if (me := await asyncio.to_thread(bundle.own_speaker, speakers, turn.person.accounts)) is not None:
             return _KeptFile(progress.model_copy(update={"me": me}), [])
-        return _KeptFile(progress, speakers)
+        otherwise = KeepAsDocument(file=progress.file, attachment=file) if bundle.may_be_no_chat else None
+        return _KeptFile(progress, speakers, otherwise)

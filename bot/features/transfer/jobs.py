@@ -22,6 +22,7 @@ from bot.features.transfer.readers.bundle import Bundle
 from bot.features.transfer.readers.records import ImportedMessage, ImportItem
 from bot.features.transfer.repository import UploadRepository
 from bot.features.transfer.service import TransferService, is_learning
+from bot.infra.i18n import paragraphs
 from bot.infra.models.spending import owners_import
 from memory.memory import Memory
 
@@ -53,9 +54,11 @@ class TransferJobs:
                 await (turn.work.commit(turn.work.flush) if number < len(volumes) else turn.work.commit_and_finish())
 
     async def start_import(self, turn: Turn, progress: ImportProgress) -> None:
+        if doubt := next((doubt for doubt in progress.date_doubts if doubt.assumed is None), None):
+            return say(turn.unlogged, formatting.which_date(turn, progress, doubt))
         await self.shared.record_irreversible(turn, "import")
         say(turn, turn.t("transfer.begun", name=progress.name), Delivery(key=progress.file, progress_of=progress.file))
-        await self._queue_import(turn, progress)
+        return await self._queue_import(turn, progress)
 
     async def import_some(self, turn: Turn, progress: ImportProgress) -> None:
         content = await self.uploads.read(turn.person.id, progress.file)
@@ -63,7 +66,7 @@ class TransferJobs:
             return say(turn, turn.t("transfer.lapsed", name=progress.name))
         await say_if_resumed(turn)
         bundle = await asyncio.to_thread(Bundle.of_upload, progress.name, content, turn.settings.max_unpacked_bytes)
-        items = islice(bundle.read(ZoneInfo(turn.zone)), progress.done, None)
+        items = islice(bundle.with_dates_settled(progress.date_doubts).read(ZoneInfo(turn.zone)), progress.done, None)
         importer = self.service.importer(turn, progress.me, progress.tally)
         for _ in range(_BATCHES_A_JOB):
             if not (batch := await asyncio.to_thread(list, islice(items, BATCH))):
@@ -90,7 +93,8 @@ class TransferJobs:
         await self.scheduler.schedule(turn.address, f"import:{progress.file}", job, turn.now)
 
     async def _finish_import(self, turn: Turn, progress: ImportProgress, bundle: Bundle) -> None:
-        say(turn, formatting.import_report(turn.t, progress.tally, bundle.formats))
+        report = formatting.import_report(turn.t, progress.tally, bundle.formats)
+        say(turn, paragraphs(report, formatting.dates_assumed(turn.t, progress.date_doubts)))
         if estimate := await self.service.left_to_learn(turn):
             say(turn, formatting.offer_to_learn(turn, estimate))
         else:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from adapters.events import Attachment
 from bot.core import Payload
+from bot.features.transfer.readers.written_dates import DateDoubt
 from bot.infra.owned import Owned
 from memory import redact
 
@@ -76,12 +78,22 @@ class ImportProgress(Payload):
     name: str
     me: str = ""  # This is the id of the speaker who is the person.
     conversation: str | None = None  # A room imports only this conversation.
+    date_doubts: list[DateDoubt] = []
     done: int = 0
     tally: ImportTally = ImportTally()
 
 
-class SpeakerChoice(ImportProgress):
+class ImportChoice(ImportProgress):
+    """The import as it is with one answer about its speakers or its dates."""
+
     stored_as = "import.speaker"
+
+
+class KeepAsDocument(Payload):
+    stored_as = "import.document"
+
+    file: str
+    attachment: Attachment
 
 
 class LearningChoice(Payload):

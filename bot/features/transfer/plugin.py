@@ -5,7 +5,14 @@ from bot.core.events import StopRequested
 from bot.core.plugin import drop_timer
 from bot.features.transfer.handlers import EXPORT_PHRASES, TransferHandlers
 from bot.features.transfer.jobs import TransferJobs
-from bot.features.transfer.models import ExportData, ImportProgress, LearnImported, LearningChoice, SpeakerChoice
+from bot.features.transfer.models import (
+    ExportData,
+    ImportChoice,
+    ImportProgress,
+    KeepAsDocument,
+    LearnImported,
+    LearningChoice,
+)
 from bot.features.transfer.repository import EVENT_IMPORTS, UPLOADS, WAITING_NOTES
 from bot.features.transfer.service import TransferService
 from bot.features.transfer.tools import TransferTools
@@ -20,7 +27,8 @@ def create(container: Container) -> Plugin:
             ChatCommand("export", handlers.export, phrases=EXPORT_PHRASES, logged=False, for_leavers=True),
         ],
         actions=[
-            Handler(SpeakerChoice, jobs.start_import, logged=False),
+            Handler(ImportChoice, jobs.start_import, logged=False),
+            Handler(KeepAsDocument, handlers.keep_as_document, atomic=False, logged=False),
             Handler(LearningChoice, handlers.decide_learning, logged=False),
         ],
         jobs=[

@@ -14,6 +14,7 @@ from bot.features.transfer.models import Estimate, ExportData, ImportTally, Lear
 from bot.features.transfer.repository import EventImportRepository
 from bot.infra.database import Transactions
 from bot.infra.models import Models
+from bot.timeparse.zones import region_of
 from memory.memory import Memory
 
 _LEARNING_PREFERENCE = "studying"
@@ -22,6 +23,11 @@ _LEARNING_PREFERENCE = "studying"
 def is_learning(person: Person) -> bool:
     """Whether the person has agreed that a model reads their imports, and has not stopped it since."""
     return bool(person.preferences.get(_LEARNING_PREFERENCE))
+
+
+def regions_of(user: UserContext) -> set[str]:
+    """Returns the regions that the person's language and time zone point to."""
+    return set(filter(None, [user.person.region, region_of(user.zone)]))
 
 
 @dataclass

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -29,7 +29,15 @@ from bot.features.transfer.readers.records import (
 )
 from bot.features.transfer.readers.slack import slack_message, slack_names
 from bot.features.transfer.readers.source import ImportSource
-from bot.features.transfer.readers.whatsapp import is_whatsapp, whatsapp
+from bot.features.transfer.readers.stamps import without_marks
+from bot.features.transfer.readers.whatsapp import (
+    is_like_a_log,
+    is_named_as_export,
+    is_whatsapp,
+    whatsapp,
+    whatsapp_date_doubt,
+)
+from bot.features.transfer.readers.written_dates import DateDoubt, DateOrder
 from bot.ical.components import is_calendar
 
 OWN_FILE = "kith.json"
@@ -60,13 +68,14 @@ class BundleFile:
     source: ImportSource
     records: str = ""  # This is the path of the records in the JSON.
     names: Mapping[str, str] = field(default_factory=dict)  # These are the names of Slack's users, by id.
+    date_order: DateOrder | None = None  # This is for a chat whose dates fit several.
 
     def read(self, zone: ZoneInfo) -> Iterator[ImportItem]:
-        whole = {
+        whole: dict[str, Callable[[ImportSource, ZoneInfo], Iterator[ImportItem]]] = {
             "Markdown": notes.markdown,
             "iCalendar": calendars.calendar,
             "Telegram": chats.telegram,
-            "WhatsApp": whatsapp,
+            "WhatsApp": partial(whatsapp, order=self.date_order),
         }
         found = whole[self.format](self.source, zone) if self.format in whole else self._each_record()
         try:
@@ -92,6 +101,7 @@ class Bundle:
     """All that can be imported from one file, archive or folder."""
 
     parts: list[BundleFile]
+    archive: str = ""  # This is the name of the zip that held them.
 
     @classmethod
     def of_path(cls, path: Path, limit: int) -> Self:
@@ -102,14 +112,14 @@ class Bundle:
         source = _on_disk(path.name, path)
         _check_size(source.size, limit)
         if zipfile.is_zipfile(path):
-            return cls._of_many(_members(path), limit)
+            return replace(cls._of_many(_members(path), limit), archive=path.name)
         part = BundleFile("Markdown", source) if path.suffix.lower() == ".md" else _recognise(source)
         return cls._of([part], [source])
 
     @classmethod
     def of_upload(cls, name: str, content: bytes, limit: int) -> Self:
         if name.lower().endswith(".zip"):
-            return cls._of_many(_members(io.BytesIO(content)), limit)
+            return replace(cls._of_many(_members(io.BytesIO(content)), limit), archive=name)
         source = ImportSource(name, len(content), partial(io.BytesIO, content))
         return cls._of([_recognise(source)], [source])
 
@@ -139,6 +149,26 @@ class Bundle:
     def is_chat(self) -> bool:
         """Whether it is all talk between people."""
         return all(part.format in _CHATS for part in self.parts)
+
+    @property
+    def may_be_no_chat(self) -> bool:
+        """Whether only the shape of its lines says that it is a chat, which a log or a diary can have too."""
+        names = [self.archive, *(part.source.name for part in self.parts)]
+        return self.formats == "WhatsApp" and not any(map(is_named_as_export, names))
+
+    def is_like_a_log(self) -> bool:
+        return self.may_be_no_chat and all(is_like_a_log(_opening(part.source)) for part in self.parts)
+
+    def date_doubts(self, regions: Collection[str]) -> list[DateDoubt]:
+        """Returns one for each chat whose dates fit several orders. Settle them before it is imported."""
+        with suppress(*_DAMAGED):  # Reading it reports that.
+            doubts = [whatsapp_date_doubt(part.source, regions) for part in self.parts if part.format == "WhatsApp"]
+            return list(filter(None, doubts))
+        return []
+
+    def with_dates_settled(self, doubts: Iterable[DateDoubt]) -> Self:
+        orders = {doubt.file: doubt.assumed for doubt in doubts}
+        return replace(self, parts=[replace(part, date_order=orders.get(part.source.name)) for part in self.parts])
 
     def chats(self) -> dict[str, str]:
         """Returns the name of each conversation, by its id."""
@@ -184,9 +214,10 @@ class Bundle:
         sources = [part.source for part in self.parts if part.format in _CHATS]
         if not sources or not speakers:  # A chat's only speaker may be someone else, such as a channel.
             return None if len(speakers) > 1 else "".join(speaker.id for speaker in speakers)
-        # "WhatsApp Chat with Bo.txt" is named after the other person.
-        others = [each for each in speakers if Path(sources[0].name).stem.endswith(f" {each.name}")]
-        if self.formats == "WhatsApp" and len(speakers) == 2 and len(others) == 1:
+        # "WhatsApp Chat with Bo.txt" and an iPhone's "WhatsApp Chat - Bo.zip" are named after the other person.
+        titles = [without_marks(Path(name).stem) for name in (sources[0].name, self.archive)]
+        others = [each for each in speakers if any(title.endswith(f" {each.name}") for title in titles)]
+        if self.formats == "WhatsApp" and not self.may_be_no_chat and len(speakers) == 2 and len(others) == 1:
             return next(each.id for each in speakers if each not in others)
         with suppress(*_DAMAGED):
             head = {path: value for path, _, value in islice(sources[0].events(), _HEAD_EVENTS)}
@@ -212,9 +243,7 @@ def _recognise(source: ImportSource) -> BundleFile | None:
         return BundleFile("Markdown", source)
     seen: set[str] = set()
     with suppress(*_DAMAGED):
-        with source.text() as file:
-            opening = file.read(10_000)
-        if is_whatsapp(opening):
+        if is_whatsapp(opening := _opening(source)):
             return BundleFile("WhatsApp", source)
         if is_calendar(opening):
             return BundleFile("iCalendar", source)
@@ -224,6 +253,11 @@ def _recognise(source: ImportSource) -> BundleFile | None:
                 if part := _format_with_paths(source, seen):
                     return part
     return None
+
+
+def _opening(source: ImportSource) -> str:
+    with source.text() as file:
+        return file.read(10_000)
 
 
 def _format_with_paths(source: ImportSource, paths: set[str]) -> BundleFile | None:

@@ -134,4 +134,8 @@ def moment(value: object, zone: tzinfo = UTC) -> datetime | None:
 def text_of(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("its text is not a string")
-    return _CONTROLS.sub("", value).encode(errors="replace").decode().strip()
+    return without_controls(value).encode(errors="replace").decode().strip()
+
+
+def without_controls(text: str) -> str:
+    return _CONTROLS.sub("", text)

@@ -9,6 +9,7 @@ from bot.features.transfer.readers.records import ImportedMessage, ImportItem, J
 from bot.features.transfer.readers.source import ImportSource
 
 _MESSAGE_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+_LINK = re.compile(r"<((?:[@#!]|\w+:)[^<>|]+)(?:\|([^<>]*))?>")
 
 
 def slack_names(users: ImportSource) -> dict[str, str]:
@@ -19,7 +20,7 @@ def slack_message(file: str, names: Mapping[str, str], message: JsonRecord, posi
     if message.get("subtype") in _MESSAGE_SUBTYPES:
         user, channel = message.get("user") or "", PurePosixPath(file).parent.name
         name = names.get(user) or _name(message.get("user_profile") or {}) or message.get("username") or user or "?"
-        text = re.sub(r"<([^<>|]+)(?:\|([^<>]*))?>", lambda found: _link_text(found, names), text_of(message["text"]))
+        text = _LINK.sub(lambda found: _link_text(found, names), text_of(message["text"]))
         speaker, by_a_program = Speaker(user, text_of(name)), "bot_id" in message
         at = moment(message["ts"])
         yield ImportedMessage(

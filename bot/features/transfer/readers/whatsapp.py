@@ -1,96 +1,187 @@
-"""WhatsApp's export of one chat. Its dates are written as the phone's region writes them."""
+"""WhatsApp's export of one chat. It is in the phone's language, so only the shape of a line says what it is."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import datetime, tzinfo
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, tzinfo
+from functools import cached_property
+from itertools import takewhile
+from pathlib import PurePosixPath
 
-from bot.features.transfer.readers.records import ImportedMessage, ImportItem, Speaker, guarded, text_of
+import regex
+
+from bot.features.transfer.readers.day_periods import StampWords, day_periods, hour_of_day
+from bot.features.transfer.readers.records import (
+    ImportedMessage,
+    ImportItem,
+    Speaker,
+    guarded,
+    text_of,
+    without_controls,
+)
 from bot.features.transfer.readers.source import ImportSource
+from bot.features.transfer.readers.stamps import DIRECTION_MARKS, Stamp, stamp_of, without_marks
+from bot.features.transfer.readers.written_dates import DateDoubt, DateOrder, WrittenDate, date_doubt, fitting_orders
 from bot.infra.owned import fingerprint
 
-_AM_PM = r"[ap]\.? ?m\.?|[上下中]午|晚上|凌晨|早上|清晨|傍晚|午[前後]|오[전후]|vorm\.|nachm\."
-_LINE = re.compile(
-    r"\u200e?\[?(?P<date>\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4})\.?,? (?:à |um |klo )?"
-    rf"(?:(?P<before>{_AM_PM}) ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
-    rf"(?:[:.](?P<second>\d\d))?(?: ?(?P<after>{_AM_PM}))?"
-    r"(?:\] | [-–] )(?:(?P<speaker>[^:\n\"“]{1,80}): )?(?P<text>.*)",
-    re.IGNORECASE,
-)
-_AFTERNOON = ("p", "下", "中", "晚", "傍", "午後", "오후", "nachm")
-# An iPhone starts its own notes with an invisible mark. Android puts them in angle brackets.
-_SYSTEM_NOTE = re.compile(r"\u200e.*|<[^<>]+>|null|This message was deleted\.?|You deleted this message\.?", re.DOTALL)
-_TRAILING_NOTE = re.compile(r"\s*(?:\u200e<[^<>]+>|<This message was edited>)$")
+_SPEAKER = re.compile(rf"([^:\n]{{1,80}}?)(?::[{DIRECTION_MARKS}]*(?:[^\S\n]|$)|：)")
+_QUOTATION_MARK = regex.compile(r"(?![’'])\p{Quotation_Mark}")
+# In place of media, Android writes words in angle brackets, or a file's name. A caption follows on the next line.
+_MEDIA = re.compile(r"[<＜][^\W\d][^<>]*[>＞]|null|\S+-WA\d{4}\.\w+ ?[(（][^()]+[)）]")
+# After a message, an iPhone marks its own note invisibly, and Android writes a sentence in angle brackets.
+_TRAILING_NOTE = regex.compile(r"(?:[\u200e\u200f]<[^<>]+>|(?<=\s)<\p{Lu}[^<>\s]*(?: [^<>\s]+){2,}>)$")
+_IPHONE_MARK = "\u200e"
 _SPACES = {0x202F: " ", 0xA0: " ", 0x202A: "", 0x202C: ""}
+_MOST_DAY_PERIODS = 24
+
+
+@dataclass(frozen=True)
+class _Line:
+    number: int
+    text: str
+    stamp: Stamp | None
+
+    @cached_property
+    def speaker(self) -> re.Match[str] | None:
+        """A line of WhatsApp's own has none, though it may quote a name with a colon in it."""
+        found = _SPEAKER.match(self.text, self.stamp.length) if self.stamp else None
+        return found if found and len(_QUOTATION_MARK.findall(found[1])) % 2 == 0 else None
+
+
+class _Stamps:
+    """What the stamps of one export have in common. Its first line says which layout and which clock it has."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        counts, dates, after_noon = Counter[StampWords](), dict[tuple[StampWords, WrittenDate], None](), set()
+        for line, stamp in ((line, line.stamp) for line in _lines(lines) if line.stamp):
+            counts[stamp.words] += 1
+            if line.speaker:
+                dates[stamp.words, stamp.date] = None
+            after_noon |= {stamp.words} if stamp.time[0] > 12 else set()
+        first = next(iter(counts), ())
+        worded = [words for words, _ in counts.most_common(_MOST_DAY_PERIODS) if _has_letters(words)]
+        may_have_periods = _has_letters(first) and first not in after_noon
+        self.periods = day_periods({first, *worded} - after_noon) if may_have_periods else {}
+        # The words of a 24-hour clock, such as "klo", are the same on every line.
+        self.has_12_hours = first in self.periods or (may_have_periods and len(worded) > 1 and not after_noon)
+        self.known: Collection[StampWords] = self.periods if self.has_12_hours else [first]
+        self.dates = list(dict.fromkeys(written for words, written in dates if words in self.known))
+
+    def starts_a_message(self, line: _Line) -> bool:
+        """A date that someone typed at the start of a line seldom has just the phone's form."""
+        if line.stamp is None:
+            return False
+        is_possible = self.has_12_hours or not _has_letters(line.stamp.words)
+        return line.stamp.words in self.known or (is_possible and line.speaker is not None)
+
+    def time_of(self, stamp: Stamp) -> time:
+        hour, minute, second = stamp.time
+        if self.has_12_hours and hour <= 12 and _has_letters(stamp.words):
+            if stamp.words not in self.periods:
+                raise ValueError(f"I don't know what time of day “{' '.join(stamp.words).strip(', ')}” is")
+            hour = hour_of_day(hour, self.periods[stamp.words])
+        return time(hour, minute, second)
 
 
 def is_whatsapp(opening: str) -> bool:
-    opening = opening.translate(_SPACES)
-    matches = [match for line in opening.splitlines() if (match := _LINE.match(line))]
-    return any(match["speaker"] for match in matches) and opening.lstrip().startswith(matches[0][0])
+    lines = list(_lines(opening.lstrip().splitlines()))
+    if not (lines and lines[0].stamp and any(line.speaker for line in lines)):
+        return False
+    return any(lines[0].stamp.date.read(order) for order in fitting_orders([lines[0].stamp.date]))
 
 
-def whatsapp(source: ImportSource, zone: tzinfo) -> Iterator[ImportItem]:
-    """Yields the messages. Ids come from content, and the chat's from its first message, since files get renamed."""
-    day_first, conversation, seen, stamp = _is_day_first(source), "", Counter[str](), ""
-    for number, line, text in _messages(source):
-        text = _TRAILING_NOTE.sub("", text).strip()
-        if line["speaker"] and text and not _SYSTEM_NOTE.fullmatch(text):
-            if stamp != (stamp := line.string[: line.start("speaker")]):
-                seen.clear()
-            seen[id := fingerprint(stamp, text)] += 1
-            conversation = conversation or f"whatsapp:{id}"
-            position = f"line {number}"
-            yield from guarded(position, _message, conversation, f"{id}:{seen[id]}", line, text, day_first, zone)
+def is_named_as_export(name: str) -> bool:
+    return "whatsapp" in name.casefold() or PurePosixPath(name).name == "_chat.txt"
 
 
-def _message(
-    conversation: str, id: str, line: re.Match[str], text: str, day_first: bool, zone: tzinfo
-) -> Iterator[ImportItem]:
-    half, hour = (line["before"] or line["after"] or "").lower(), int(line["hour"])
-    hour = hour % 12 + 12 * half.startswith(_AFTERNOON) if half else hour
-    at = _day(line["date"], day_first).replace(hour=hour, minute=int(line["minute"]), second=int(line["second"] or 0))
-    name = text_of(line["speaker"]).strip("~\u200e ")
-    yield ImportedMessage(conversation, id, text_of(text), at.replace(tzinfo=zone), Speaker(name, name))
+def is_like_a_log(opening: str) -> bool:
+    """Whether its speakers are all like "INFO", few of its lines have one, or its stamps hold words of any kind."""
+    stamps = _Stamps(opening.splitlines())
+    lines = [line for line in _lines(opening.splitlines()) if line.stamp]
+    speakers = [line.speaker[1] for line in lines if line.speaker and line.stamp and line.stamp.words in stamps.known]
+    return 4 * len(speakers) < len(lines) or all(name.isascii() and name.split()[0].isupper() for name in speakers)
 
 
-def _messages(source: ImportSource) -> Iterator[tuple[int, re.Match[str], str]]:
-    opened: tuple[int, re.Match[str]] | None = None
-    lines: list[str] = []
+def whatsapp_date_doubt(source: ImportSource, regions: Collection[str]) -> DateDoubt | None:
     with source.text() as file:
-        for number, line in enumerate(file, 1):
-            if found := _LINE.match(line.translate(_SPACES)):
-                if opened:
-                    yield *opened, "".join(lines)
-                opened, lines = (number, found), [found["text"], "\n"]
-            else:
-                lines.append(line)
-    if opened:
-        yield *opened, "".join(lines).rstrip()
+        return date_doubt(source.name, _Stamps(file).dates, regions)
 
 
-def _is_day_first(source: ImportSource) -> bool:
-    """Picks the order of day and month that gives valid, rising, close dates. In a tie, a 12-hour clock means US."""
-    dates, american = dict[str, None](), False
-    for _, line, _ in _messages(source):
-        dates[line["date"]], american = None, (line["after"] or "").isupper()
+def whatsapp(source: ImportSource, zone: tzinfo, order: DateOrder | None = None) -> Iterator[ImportItem]:
+    """Yields the messages. Ids come from content, and the chat's from its first message, since files get renamed."""
+    with source.text() as file:
+        stamps = _Stamps(file)
+    order = order or fitting_orders(stamps.dates)[0]
+    conversation, seen, written = "", Counter[str](), ""
 
-    def oddness(day_first: bool) -> tuple[int, int, int]:
-        days = []
-        for written in dates:
-            with suppress(ValueError):
-                days.append(_day(written, day_first))
-        gaps = [(later - earlier).days for earlier, later in pairwise(days)]
-        return -len(days), sum(gap < 0 for gap in gaps), sum(map(abs, gaps))
+    def message(stamp: Stamp, id: str, name: str, text: str) -> Iterator[ImportItem]:
+        if (day := stamp.date.read(order)) is None:
+            raise ValueError(f"{stamp.date} is no date")
+        name = text_of(without_marks(name)).lstrip("~").strip()
+        at = datetime.combine(day, stamps.time_of(stamp), zone)
+        yield ImportedMessage(conversation, id, text_of(text), at, Speaker(name, name))
 
-    return min((not american, american), key=oddness)
+    for line, rest in _messages(source, stamps, order):
+        if line.stamp and (speaker := line.speaker) and (text := _own_words(line, speaker.end(), rest)):
+            if written != (written := line.text[: line.stamp.length]):
+                seen.clear()
+            seen[id := fingerprint(written, text)] += 1
+            conversation = conversation or f"whatsapp:{id}"
+            yield from guarded(f"line {line.number}", message, line.stamp, f"{id}:{seen[id]}", speaker[1], text)
 
 
-def _day(written: str, day_first: bool) -> datetime:
-    first, second, third = map(int, re.findall(r"\d+", written))
-    if first > 31:
-        return datetime(first, second, third)
-    day, month = (first, second) if day_first else (second, first)
-    return datetime(third if third > 99 else 2000 + third, month, day)
+def _own_words(line: _Line, start: int, rest: str) -> str:
+    """Returns a message without what WhatsApp has put in it."""
+    first = line.text[start:].strip()
+    first = "" if _MEDIA.fullmatch(without_marks(first)) else first
+    text = _TRAILING_NOTE.sub("", f"{first}\n{rest}".strip()).strip()
+    if line.stamp and line.stamp.is_from_an_iphone:
+        # A line with media starts with a mark, and its note starts with the same one.
+        mark = line.text[0] if line.text[0] in "\u200e\u200f" else ""
+        if text.startswith(_IPHONE_MARK) or (mark and text.startswith(mark)):
+            return ""
+        caption, found, note = text.rpartition(f" {mark}") if mark else ("", "", "")
+        text = caption.strip() if found and "\n" not in note else text
+    return text if without_marks(text).strip() else ""
+
+
+def _messages(source: ImportSource, stamps: _Stamps, order: DateOrder) -> Iterator[tuple[_Line, str]]:
+    """Yields the first line of each message, and its other lines."""
+    block = list[_Line]()
+    with source.text() as file:
+        for line in _lines(file):
+            if line.speaker and stamps.starts_a_message(line):
+                yield from [(block[0], _continuation(block, line, stamps, order))] if block else ()
+                block = [line]
+            elif block:
+                block.append(line)
+    yield from [(block[0], _continuation(block, None, stamps, order))] if block else ()
+
+
+def _continuation(block: list[_Line], following: _Line | None, stamps: _Stamps, order: DateOrder) -> str:
+    """A message ends at a line of WhatsApp's own. One that is dated outside its neighbours' days was typed."""
+
+    def day_of(line: _Line | None) -> date | None:
+        return line.stamp.date.read(order) if line and line.stamp else None
+
+    def is_typed(line: _Line) -> bool:
+        day = day_of(line) if stamps.starts_a_message(line) else None
+        return day is None or not (day_of(block[0]) or date.min) <= day <= (day_of(following) or date.max)
+
+    return "\n".join(line.text for line in takewhile(is_typed, block[1:]))
+
+
+def _lines(lines: Iterable[str]) -> Iterator[_Line]:
+    """A stamp in another layout than the first was pasted into a message, and counts as none."""
+    layout = None
+    for number, text in enumerate(lines, 1):
+        stamp = stamp_of(plain := without_controls(text).rstrip("\n").translate(_SPACES))
+        layout = layout or (stamp and stamp.layout)
+        yield (
+            _Line(number, plain, stamp) if stamp and stamp.layout == layout else _Line(number, text.rstrip("\n"), None)
+        )
+
+
+def _has_letters(words: StampWords) -> bool:
+    return any(character.isalpha() for text in words for character in text)

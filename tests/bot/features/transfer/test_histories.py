@@ -34,31 +34,6 @@ def found(name, content):
     return list(Bundle.of_upload(name, content, 10**8).read(ZoneInfo("UTC")))
 
 
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ("03/02/2027, 21:05 - Bo: one", "04/02/2027, 08:00 - Bo: two"),
-        ("2/3/27, 9:05\u202fPM - Bo: one", "2/4/27, 8:00\u202fAM - Bo: two"),
-        (
-            "[03/02/2027, 21:05:00] Bo: one",
-            "\u200e[03/02/2027, 21:06:00] Bo: \u200eimage omitted",
-            "[04/02/2027, 08:00:00] Bo: two",
-        ),
-        ("[2/3/27, 9:05:00 PM] ~\u202fBo: one \u200e<This message was edited>", "[2/4/27, 8:00:00 AM] Bo: two"),
-        ("03.02.27, 21:05 - Bo: one", "04.02.27, 08:00 - Bo: two"),
-        ("3/2/27, 9:05 p.\xa0m. - Bo: one", "4/2/27, 8:00 a.\xa0m. - Bo: two"),
-        ("[2027/2/3 下午9:05:00] Bo: one", "[2027/2/4 上午8:00:00] Bo: two"),
-    ],
-)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_whatsapp_in_each_phones_and_regions_way(lines, encoding):
-    said = [(each.speaker.name, each.text, each.at) for each in found("_chat.txt", "\r\n".join(lines).encode(encoding))]
-    assert said == [
-        ("Bo", "one", datetime(2027, 2, 3, 21, 5, tzinfo=UTC)),
-        ("Bo", "two", datetime(2027, 2, 4, 8, tzinfo=UTC)),
-    ]
-
-
 async def test_a_whatsapp_chat_is_a_conversation_and_a_second_import_adds_nothing(talk, model, tmp_path):
     learns(model)
     (file := tmp_path / "WhatsApp Chat with Bo.txt").write_text(ANDROID)

@@ -30,6 +30,7 @@ JOURNALLED = """
     /answers answers.decide answer_unasked accept_or_remove_answer
     /moderate /lock /unlock /handover moderation.lock moderation.hand_over moderate_room lock_or_unlock hand_over
     /voice set_voice_replies /save /documents document.browse document.replace document.separate save_link move_document
+    import.document
     /watch watch.stop watch.document watch.update watch_page watch_document stop_watching
     /skills skill.decide draft_skill change_skill install_skill /persona persona.accept change_persona reset_persona
     /wiki /dream page.add_to_note page.open write_note remove_note revert_wiki_page tidy_memory
