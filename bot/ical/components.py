@@ -102,6 +102,11 @@ class FileComponents:
             self.by_uid[text.uid or text.line].append(text)
 
 
+def with_whole_characters(content: bytes) -> bytes:
+    """Some programs fold a line in the middle of a character, which would keep the file from being read as UTF-8."""
+    return re.sub(rb"(?<=[\x80-\xff])(\r?\n[ \t])([\x80-\xbf]+)", rb"\2\1", content)
+
+
 def is_calendar(opening: str) -> bool:
     return bool(re.search(r"^[\s\ufeff]*BEGIN:VCALENDAR", opening[:1000], re.IGNORECASE | re.MULTILINE))
 

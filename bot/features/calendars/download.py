@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from http import HTTPStatus
 from importlib import import_module
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from bot.features.calendars.models import CalendarLogin, RemoteCalendar
-from bot.ical.components import is_calendar
+from bot.ical.components import is_calendar, with_whole_characters
 from bot.infra.http import FetchFailed, fetch
 from bot.infra.owned import fingerprint
 from bot.infra.settings import Settings
@@ -73,7 +73,7 @@ async def _file(login: CalendarLogin, settings: Settings, known: KnownVersions) 
     page = await fetch(login.url, settings, {**login.headers, **known.conditions})
     if page.status == HTTPStatus.NOT_MODIFIED and known.conditions:
         return CalendarDownload(versions=dict(known.versions), conditions=known.conditions)
-    text = await asyncio.to_thread(lambda: page.text)
+    text = await asyncio.to_thread(lambda: replace(page, content=with_whole_characters(page.content)).text)
     if not is_calendar(text):
         raise FetchFailed("it is not a calendar; a CalDAV account needs a user name and a password after it")
     version = await asyncio.to_thread(fingerprint, text)

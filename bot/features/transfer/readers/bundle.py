@@ -293,7 +293,9 @@ def _members(file: Path | IO[bytes]) -> list[ImportSource]:
         raise UnknownFormat("unknown") from None
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise UnknownFormat("locked")
-    return [ImportSource(each.filename, each.file_size, partial(archive.open, each)) for each in archive.infolist()]
+    # Some of Windows' programs separate folders with backslashes.
+    members = ((each.filename.replace("\\", "/"), each) for each in archive.infolist())
+    return [ImportSource(name, each.file_size, partial(archive.open, each)) for name, each in members]
 
 
 def _check_size(size: int, limit: int) -> None:

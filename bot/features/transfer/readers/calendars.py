@@ -14,8 +14,10 @@ from bot.features.transfer.readers.records import (
     guarded,
 )
 from bot.features.transfer.readers.source import ImportSource
+from bot.ical.components import with_whole_characters
 from bot.ical.expansion import next_occurrence, on_days
 from bot.ical.reading import CalendarFile, CalendarItem, UnreadableItem
+from bot.infra.decoding import decode
 from bot.timeparse import Schedule
 from bot.timeparse.schedule import MAX_OCCURRENCES, SECOND
 from memory.calendar import (
@@ -34,8 +36,9 @@ _LONGEST_LISTED = 3660 * DAY
 
 
 def calendar(source: ImportSource, zone: ZoneInfo) -> Iterator[ImportItem]:
-    with source.text() as lines:
-        file = CalendarFile(lines, zone)
+    with source.open() as content:
+        file = CalendarFile(decode(with_whole_characters(content.read())).split("\n"), zone)
+    source.read_so_far = source.size
     for item in file.items():
         if isinstance(item, UnreadableItem):
             yield ImportFault(f"line {item.line}", item.cause)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
 from typing import IO, Any, TextIO
 
 import ijson
@@ -12,6 +14,8 @@ import ijson
 from bot.infra.decoding import encoding_of
 
 _SAMPLE = 2**16
+_CONTEXT = 32  # The sample starts at a multiple of this, so that the characters of UTF-16 stay whole.
+_ASCII, _NOT_ASCII = bytes(range(128)), bytes(range(128, 256))
 _DEEPEST_PATH = 2000
 # The parser gives up at half of an emoji, which is what a program leaves when it cuts a text short.
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
@@ -25,11 +29,20 @@ class ImportSource:
     open: Callable[[], IO[bytes]]
     read_so_far: int = 0
 
+    @cached_property
+    def encoding(self) -> str:
+        """A file may be too large to hold, so this goes by whole characters from the first one that is not ASCII."""
+        with self.open() as file:
+            first = file.read(_SAMPLE)
+            parts = chain([first], iter(partial(file.read, _SAMPLE), b""))
+            sample = next((part for part in parts if not part.isascii()), first) + file.read(_SAMPLE)
+            sample = sample.rstrip(_NOT_ASCII) if file.read(1) else sample
+        plain_start = 0 if sample.isascii() else len(sample) - len(sample.lstrip(_ASCII))
+        return encoding_of(sample[max(0, plain_start // _CONTEXT - 1) * _CONTEXT :])
+
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        with self.open() as file:
-            encoding = encoding_of(file.read(_SAMPLE))
-        with self.open() as file, io.TextIOWrapper(file, encoding, errors="replace") as text:
+        with self.open() as file, io.TextIOWrapper(file, self.encoding, errors="replace") as text:
             yield text
         self.read_so_far = self.size
 

@@ -141,3 +141,27 @@ def test_words_in_angle_brackets_are_no_markup():
     content = b"- Takes <b>5 mg</b> <morning> and 2 mg <evening><!-- ask --> daily\n"
     [note] = markdown(ImportSource("MEMORY.md", len(content), partial(io.BytesIO, content)), UTC)
     assert note.text == "Takes 5 mg <morning> and 2 mg <evening> daily"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "Ça coûte £250 à la crêperie près du café"),
+        ("gbk", "钥匙在邻居那里，我明天去拿"),
+        ("utf-8", "é, Zoë"),
+    ],
+)
+def test_the_first_accent_may_come_late_in_a_file(encoding, words):
+    stamp = "14/01/2027, 09:14 - Bo: "
+    opening = f"{stamp}hello\n".ljust(2**16 - len(stamp) - 2)  # A sample of 64 kB ends inside a character.
+    assert read("a.txt", f"{opening}\n{stamp}{words}".encode(encoding))[-1] == f"2027-01-14 Bo: {words}"
+
+
+def test_a_fold_inside_a_character_and_a_zip_with_backslashes():
+    event = (
+        "BEGIN:VCALENDAR\r\nBEGIN:VEVENT\r\nSUMMARY:Ärztin Müller\r\nDTSTART:20270409T140000Z\r\nEND:VEVENT".encode()
+    )
+    assert read("a.ics", event.replace(b"\xc3\xbc", b"\xc3\r\n \xbc")) == ["2027-04-09 Ärztin Müller"]
+    day = json.dumps([{"type": "message", "user": "U1", "text": "hi", "ts": "1799000001.000100"}])
+    export = zipped({"atlas\\2027-01-03.json": day, "pay\\2027-01-03.json": day})
+    assert sorted(Bundle.of_upload("a.zip", export, 2**24).chats().values()) == ["atlas", "pay"]
