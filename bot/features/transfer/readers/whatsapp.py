@@ -100,7 +100,9 @@ def is_like_a_log(opening: str) -> bool:
     stamps = _Stamps(opening.splitlines())
     lines = [line for line in _lines(opening.splitlines()) if line.stamp]
     speakers = [line.speaker[1] for line in lines if line.speaker and line.stamp and line.stamp.words in stamps.known]
-    return 4 * len(speakers) < len(lines) or all(name.isascii() and name.split()[0].isupper() for name in speakers)
+    return 4 * len(speakers) < len(lines) or all(
+        name.isascii() and name.strip().partition(" ")[0].isupper() for name in speakers
+    )
 
 
 def whatsapp_date_doubt(source: ImportSource, regions: Collection[str]) -> DateDoubt | None:

@@ -50,3 +50,9 @@ async def test_another_tool_remembers_and_sets_reminders_over_mcp(tmp_path, cach
         assert (reminder["text"], reminder["next"][0][10:]) == ("check the hive", "T10:00:00+09:00")
         await call("cancel_reminder", id=reminder["id"])
         assert await call("list_reminders") == []
+
+
+async def test_a_script_is_told_when_the_order_of_a_chats_dates_is_open(kith, tmp_path):
+    (file := tmp_path / "_chat.txt").write_text("03/02/2027, 09:14 - Ana: the boiler was serviced\n")
+    stopped = await kith("import", file, "--me", "Ana", KITH_TIMEZONE="Asia/Tokyo")
+    assert stopped.status == 1 and "Which day is 03/02/2027" in stopped.err and "Nothing was imported" in stopped.err
