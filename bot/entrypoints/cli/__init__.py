@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -120,9 +120,13 @@ def import_file(
     person: PersonOption = None,
     me: Annotated[str | None, typer.Option(help="Which speaker in the file is you: a name, an id or nobody.")] = None,
     learn: Annotated[bool | None, typer.Option(help="Have the model learn facts from it. Default: ask.")] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None,
+        typer.Option(help="How to read a WhatsApp chat's dates, if they fit several orders.", case_sensitive=False),
+    ] = None,
 ) -> None:
     """Bring in an export of ChatGPT, Claude, WhatsApp, Telegram, Slack, mem0 or Kith, MEMORY.md, or a calendar."""
-    run("cli.transfer:import_file", file, person, me, learn)
+    run("cli.transfer:import_file", file, person, me, learn, date_order)
 
 
 @app.command()

@@ -37,7 +37,9 @@ _MOST_TOKENS_WITHOUT_ASKING = 200_000  # A script that gives neither --learn nor
 _LISTED_SPEAKERS = 20
 
 
-async def import_file(settings: Settings, path: Path, who: str | None, me: str | None, learn: bool | None) -> None:
+async def import_file(
+    settings: Settings, path: Path, who: str | None, me: str | None, learn: bool | None, date_order: str | None
+) -> None:
     try:
         bundle = await asyncio.to_thread(Bundle.of_path, path, settings.max_import_bytes)
     except UnknownFormat as error:
@@ -45,7 +47,9 @@ async def import_file(settings: Settings, path: Path, who: str | None, me: str |
     async with open_kith(settings.without_models() if learn is False else settings, wait_for_downloads=True) as kith:
         user = kith.get(TurnFactory).user(await acting_person(kith, who))
         importer = kith.get(TransferService).importer(user, await _speaker(bundle, user, me), ImportTally())
-        doubts = [_settled(doubt) for doubt in await asyncio.to_thread(bundle.date_doubts, regions_of(user))]
+        doubts = [
+            _settled(doubt, date_order) for doubt in await asyncio.to_thread(bundle.date_doubts, regions_of(user))
+        ]
         records = bundle.with_dates_settled(doubts).read(ZoneInfo(user.zone))
         with _progress_bar() as bar:
             reading = bar.add_task("Importing", total=bundle.size)
@@ -76,18 +80,21 @@ async def _speaker(bundle: Bundle, user: UserContext, given: str | None) -> str:
     return speaker_id
 
 
-def _settled(doubt: DateDoubt) -> DateDoubt:
-    """Asks for the order of a chat's dates, unless the person's region gives it."""
-    if doubt.assumed:
+def _settled(doubt: DateDoubt, given: str | None) -> DateDoubt:
+    """Asks for the order of a chat's dates, unless it was given or the person's region gives it."""
+    if chosen := [order for order in doubt.readings if order.lower() == given]:
+        return doubt.model_copy(update={"assumed": chosen[0]})
+    if doubt.assumed and not given:
         return doubt
     orders = {str(number): order for number, order in enumerate(doubt.readings, 1)}
-    days = (
-        f"{number} for {formatting.date_reading(Translator('en'), doubt, order)}" for number, order in orders.items()
-    )
-    question = printable(f"Which day is {doubt.written} in {doubt.file}? Answer {' or '.join(days)}")
+    day = {order: formatting.date_reading(Translator("en"), doubt, order) for order in doubt.readings}
+    days = (f"{number} for {day[order]}" for number, order in orders.items())
+    which = f"Which day is {doubt.written} in {doubt.file}?"
+    question = printable(f"{which} Answer {' or '.join(days)}")
     if order := orders.get(ask(question).strip() if sys.stdin.isatty() else ""):
         return doubt.model_copy(update={"assumed": order})
-    raise SetupError(f"{question}, when you run this in a terminal or send the file in a chat. Nothing was imported.")
+    flags = (f"{order.lower()} for {day[order]}" for order in doubt.readings)
+    raise SetupError(printable(f"{which} Give --date-order {' or '.join(flags)}. Nothing was imported."))
 
 
 def _find_speaker(speakers: list[Speaker], words: str) -> str | None:
