@@ -1,6 +1,8 @@
 import asyncio
+import gc
 import os
 import shutil
+import sys
 import threading
 from collections import Counter
 from contextlib import contextmanager
@@ -12,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
-from pymongo import DeleteMany, monitoring
+from pymongo import AsyncMongoClient, DeleteMany, monitoring
 
 from bot.entrypoints.cli.running import tune_interpreter
 from bot.infra.embedded.mongod import private_mongodb
@@ -37,6 +39,20 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path.name not in _STARTED_FIRST, -sizes[item.path], item.path))
 
 
+def pytest_collection_finish():
+    """The modules that are loaded by now stay to the end, so the collector need not look through them again."""
+    gc.freeze()
+
+
+def pytest_asyncio_loop_factories():
+    """Tests run on the loop that `kith` runs on."""
+    if sys.platform == "win32":
+        return {"asyncio": asyncio.new_event_loop}
+    import uvloop
+
+    return {"uvloop": uvloop.new_event_loop}
+
+
 class _CallRecorder(monitoring.CommandListener):
     names = None
 
@@ -50,7 +66,7 @@ class _CallRecorder(monitoring.CommandListener):
     failed = succeeded
 
 
-monitoring.register(_recorder := _CallRecorder())
+_recorder = _CallRecorder()
 
 
 @contextmanager
@@ -76,14 +92,16 @@ def cache():
 
 
 @pytest.fixture(scope="session")
-def mongodb_url(tmp_path_factory, cache):
-    """The database's files are kept in memory where there is plenty, since every commit waits for them."""
+def database_folder(tmp_path_factory):
+    """Makes a scratch folder for a database. It is in memory where there is plenty, since each commit waits for it."""
     memory = Path("/dev/shm")
     has_room = memory.is_dir() and shutil.disk_usage(memory).free > 8 * 2**30
-    with (
-        TemporaryDirectory(prefix="kith-tests-", dir=memory if has_room else tmp_path_factory.getbasetemp()) as home,
-        in_background(private_mongodb(Path(home), cache)) as url,
-    ):
+    return partial(TemporaryDirectory, prefix="kith-tests-", dir=memory if has_room else tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture(scope="session")
+def mongodb_url(database_folder, cache):
+    with database_folder() as home, in_background(private_mongodb(Path(home), cache)) as url:
         yield url
 
 
@@ -109,15 +127,38 @@ async def _prepare_what_is_new(store, format):
         _indexed.update(key for key in await keys() if key[0] or key[1] == "[]")
 
 
+_deleted = Counter()  # This counts the documents that each collection has lost since it was last dropped.
+_MOST_DELETED = 200
+
+
+async def _empty(store):
+    """Queries step over deleted documents for five minutes, so a collection that has had many is dropped."""
+    if names := await store.database.list_collection_names():
+        deletions = [DeleteMany({}, namespace=f"{store.database.name}.{name}") for name in names]
+        results = (await store.client.bulk_write(deletions, verbose_results=True)).delete_results
+        for number, name in enumerate(names):
+            _deleted[name] += results[number].deleted_count
+            if _deleted[name] > _MOST_DELETED:
+                await store.database.drop_collection(name)
+                del _deleted[name]
+
+
 @pytest.fixture
 async def store(mongodb_url):
     """One database, emptied after each test, since making its indexes takes longer than most tests do."""
     store = await Store.connect(mongodb_url, f"test_{os.getpid()}")
     store.prepare = partial(_prepare_what_is_new, store)
     yield store
-    if names := await store.database.list_collection_names():
-        await store.client.bulk_write([DeleteMany({}, namespace=f"{store.database.name}.{name}") for name in names])
+    await _empty(store)
     await store.close()
+
+
+@pytest.fixture(autouse=True)
+def _listen_if_calls_are_counted(request, monkeypatch):
+    """A listener slows every call, and must be there before the client is made."""
+    if "calls" in request.fixturenames:
+        listening = partial(AsyncMongoClient, event_listeners=[_recorder])
+        monkeypatch.setattr("memory.storage.store.AsyncMongoClient", listening)
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ class Servers(ExitStack):
         port = next(port for port in iter(free_port, None) if port not in self.ports)
         self.ports.add(port)
         common = [f"--port={port}", "--bind_ip=127.0.0.1", "--nounixsocket", f"--logpath={self.folder}/{port}.log"]
+        common.append("--setParameter=diagnosticDataCollectionEnabled=false")
         # Linux shares the cores between sessions. In one, the primary's many threads would starve the other nodes.
         process = self.enter_context(subprocess.Popen([program, *common, *arguments], start_new_session=True))
         self.callback(process.kill)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.scale import storm
@@ -5,10 +7,11 @@ from tests.scale.history import Delivery, History, Secret, check
 
 
 @pytest.mark.timeout(420)
-async def test_nothing_is_lost_doubled_reordered_or_leaked_under_faults(tmp_path):
-    history, dealt = await storm.run(
-        tmp_path, seed=1, messages=60, reminders=40, passed_on=8, people=12, per_second=4, fault_every=2.5
-    )
+async def test_nothing_is_lost_doubled_reordered_or_leaked_under_faults(database_folder):
+    with database_folder() as folder:
+        history, dealt = await storm.run(
+            Path(folder), seed=1, messages=60, reminders=40, passed_on=8, people=12, per_second=4, fault_every=2.5
+        )
     assert (check(history)[0], len(dealt), len(history.logged)) == ([], 8, 108), history.log
 
 

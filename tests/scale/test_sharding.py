@@ -2,6 +2,7 @@ import asyncio
 import itertools
 import re
 from contextlib import AsyncExitStack
+from pathlib import Path
 
 import pytest
 from pymongo import AsyncMongoClient, monitoring
@@ -66,8 +67,8 @@ def is_everyones_use_today(statement):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with in_background(sharded_cluster(tmp_path_factory.mktemp("cluster"))) as url:
+def cluster(database_folder):
+    with database_folder() as folder, in_background(sharded_cluster(Path(folder))) as url:
         yield url
 
 
