@@ -88,10 +88,15 @@ class Worker:
                     pass
 
         pools = [pool for pool in self.pools if background or pool != BACKGROUND]
+        begun = None
         while due := await self._queue.due_lanes(pools, (), LANES_IN_MEMORY):
             first = min((pool for pool, _ in due), key=[DATA_CHANGES, *pools].index)
-            lanes = (lane for pool, lane in due if pool == first)
-            await asyncio.gather(*(work_through(lanes) for _ in range(lanes_at_once)))
+            lanes = [lane for _, lane in due if lane == begun] or [lane for pool, lane in due if pool == first]
+            if len(lanes) == 1:  # The next search shows whether it has more, which saves a claim that finds nothing.
+                begun = lanes[0] if await self.runner.run_next(lanes[0]) else None
+            else:
+                begun, shared = None, iter(lanes)
+                await asyncio.gather(*(work_through(shared) for _ in range(lanes_at_once)))
 
     async def run_lane(self, name: str) -> None:
         """Run what is due in one lane, here and now."""
