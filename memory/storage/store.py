@@ -129,7 +129,11 @@ class Store:
         for version in range(stored["version"], format.version):
             await format.migrations[version - 1](self)
             await formats.update_one({"_id": format.name}, {"$max": {"version": version + 1}})
-        await asyncio.gather(*map(self._create, format.collections))
+        if self.sharded:  # Sharding a collection is mostly waiting for other servers.
+            await asyncio.gather(*map(self._create, format.collections))
+        else:  # One server takes longer over them side by side, and each would need a connection.
+            for collection in format.collections:
+                await self._create(collection)
 
     async def _create(self, collection: Collection) -> None:
         if collection.indexes:
