@@ -22,7 +22,8 @@ def zipped(**parts):
 
 
 def text_of(name, content, **limits):
-    return "\n".join(piece[2] for piece in read(name, content, 1000, 10**8, **limits)[2] if piece[0] != "left_out")
+    pieces = read(name, content, 1000, 10**8, **limits)[2]
+    return "\n".join(text.strip("\n") for unit, _, text in pieces if unit != "left_out")
 
 
 def omitted(name, content, **limits):

@@ -55,7 +55,7 @@ def read(
         if unit == LEFT_OUT:
             omitted[unit, which, text] = None
         elif (words := _BASE64.sub(_drop_if_encoded, text)).strip():
-            found.append((unit, which, words.strip("\n")))
+            found.append((unit, which, words))
         if unit != LEFT_OUT and words != text:
             omitted[left_out("encoded")] = None
     if not found and kind == "file":

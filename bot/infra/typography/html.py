@@ -14,6 +14,11 @@ from bot.infra.typography.runs import Position, TextStyle, VisibleText, position
 _Styles = Mapping[Any, Mapping[str, str]]
 
 _REPLACED = "replaced-text"  # An element has this tag until it is merged into the text around it.
+# lxml cannot store control characters. The first pattern is a terminal's colour code, which logs and notebooks have.
+_CONTROLS = re.compile(
+    r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d);?|&#[xX]0*(?i:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-fA-F]);?"
+)
 _STRUCK = ("s", "strike", "del")
 _POSITIONS: dict[str, Position] = {"sup": "raised", "super": "raised", "sub": "lowered"}
 _LIST_STYLES = {"decimal": "1", "decimal-leading-zero": "01", "lower-roman": "i", "upper-roman": "I", "none": ""}
@@ -24,7 +29,7 @@ _LIST_STYLES |= {"cjk-ideographic": "一", "simp-chinese-informal": "一", "disc
 def page_as_seen(text: str, visible: VisibleText, stylesheets: Iterable[str] = ()) -> Any:
     """Drops hidden and struck-out text, and writes out raised text, list numbers, equations and a form's state."""
     parser = html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
-    page = html.document_fromstring(text.encode(errors="replace") + b"<p>", parser)
+    page = html.document_fromstring(_CONTROLS.sub(_as_shown, text).encode(errors="replace") + b"<p>", parser)
     styles = declared_styles(page, stylesheets)
     for copy in page.find_class("katex-html"):  # KaTeX draws each equation a second time, beside its MathML.
         copy.drop_tree()
@@ -43,6 +48,10 @@ def page_as_seen(text: str, visible: VisibleText, stylesheets: Iterable[str] = (
             _place(element, position)
     etree.strip_tags(page, _REPLACED)
     return page
+
+
+def _as_shown(control: re.Match[str]) -> str:
+    return "\n" if control[0] in ("\v", "\f") else ""
 
 
 def _position(element: Any, style: Mapping[str, str]) -> Position | None:

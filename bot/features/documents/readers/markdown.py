@@ -15,7 +15,6 @@ from bot.features.documents.readers.pieces import Piece, left_out
 
 _TAG = re.compile(r"</?([a-zA-Z][\w-]*)[^<>]*>")
 _KNOWN_TAGS = {*tags, "details", "summary", "mark", "figure", "figcaption", "picture"}
-_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 def markdown(text: str) -> list[Piece]:
@@ -44,7 +43,7 @@ def _output(output: dict[str, Any]) -> str:
     if "text/markdown" in data:
         return _as_html("".join(data["text/markdown"]))
     error = f"{output['ename']}: {output['evalue']}" if "ename" in output else ""
-    return _verbatim(_COLOURS.sub("", "".join(data.get("text/plain", output.get("text", error)))))
+    return _verbatim("".join(data.get("text/plain", output.get("text", error))))
 
 
 def _verbatim(text: str) -> str:

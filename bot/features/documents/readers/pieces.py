@@ -1,5 +1,6 @@
 """What a reader gives, and the limits that it keeps."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ ReadInnerFile = Callable[[str, bytes], list[Piece]]
 
 LEFT_OUT = "left_out"
 LEVEL = "\0"
+_FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|bmp|svg|webp|emf|wmf)", re.IGNORECASE)
 MOST_FILES = 500  # The wording of `too_many_files` states this.
 
 
@@ -34,9 +36,9 @@ def omissions_of(visible: VisibleText) -> list[Piece]:
 
 
 def picture(description: str | None) -> str:
-    """Returns the text that stands for a picture with this alternative text."""
+    """Returns what stands for a picture with this alternative text. Some programs put the file's name there."""
     words = " ".join((description or "").split())
-    return f" [Picture: {words}] " if words else ""
+    return f" [Picture: {words}] " if words and not _FILE_NAME.fullmatch(words) else ""
 
 
 def inside(unit: str, name: str, pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -68,7 +68,8 @@ def parse_rtf(content: bytes) -> RtfGroup:
             data, to_skip = data[to_skip:], max(0, to_skip - len(data))
             font = default_font if scope.font is None else scope.font
             if scope.is_font_table:
-                font_names.setdefault(font, data.decode("latin-1").strip("; ")) if data.strip() else None
+                if data.strip() and not scope.group.is_optional:  # An optional group describes the font.
+                    font_names.setdefault(font, data.decode("latin-1").strip("; "))
             elif is_symbol_font(name := font_names.get(font, "")):
                 scope.group.items.append(in_unicode(data.decode("latin-1"), name))
             elif data:

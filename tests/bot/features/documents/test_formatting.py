@@ -137,6 +137,7 @@ def test_a_file_with_only_struck_out_text_is_refused_for_that():
             "5^2 6^3",
         ),
         ("10<span style='position:relative;top:-0.33em'>4</span>", "10^4"),
+        ("<p>\x1b[31mRed\x1b[0m\fpage&#1;&#x1F;&#33;<img alt=image1.png></p>", "Red page!"),
         ("Take <del>5 mg</del> <ins>2.5 mg</ins>", "Take 2.5 mg"),
         ("<style>p .old{text-decoration:line-through}</style><p><b class=old>£9<sup>99</sup></b> £8", "£8"),
         ("<style>.a{display:none}.a.b{display:block}</style><p class=a>No<p class='a b'>Yes<p hidden>No", "Yes"),
@@ -204,7 +205,7 @@ def test_a_feed_does_not_repeat_what_an_entry_strikes_out():
 
 
 def test_rich_text_follows_each_font_and_unwraps_outlooks_html():
-    fonts = rb"{\fonttbl{\f0\fcharset204 Arial;}{\f1\fcharset134 SimSun;}{\f2\fcharset2 Symbol;}}"
+    fonts = rb"{\fonttbl{\f0\fcharset204 Arial;}{\f1\fcharset134 SimSun;}{\f2\fcharset2{\*\panose 05}Symbol;}}"
     rtf = rb"{\rtf1\ansi\deff0" + fonts + rb"\'c4\'e0 {\f1\'d7\'e2} 5{\f2 m}g \u-10179?\u-8704? \strike no\strike0 yes}"
     assert text_of("a.rtf", rtf) == "Да 租 5μg 😀 yes"
     wrapped = rb"{\rtf1\fromhtml1{\*\htmltag <s>}\htmlrtf{\b x\htmlrtf0 old\htmlrtf}\htmlrtf0{\*\htmltag </s>}a < b}"
