@@ -48,6 +48,10 @@ class ReminderMatcher:
         discussed = await self._under_discussion(turn, change, own)
         if len(discussed) == 1 and await self._other_was_cancelled_since(turn, discussed[0]):
             return LookupResult(near=discussed)
+        # They may mean one that they have spoken of since, or have only begun to set.
+        is_a_guess = isinstance(change, Cancel) and change.ordinal is None and len(discussed) == 1
+        if is_a_guess and await self._last_said(turn) > max(discussed[0].touched_at, turn.now - _UNDER_DISCUSSION):
+            return LookupResult(near=discussed)
         return LookupResult(discussed)
 
     async def find_dose(
@@ -136,7 +140,11 @@ class ReminderMatcher:
 
     async def _topic_start(self, turn: Turn, change: ReminderChange) -> datetime:
         """Returns when the current topic began. After another message, "it" no longer means the reminder."""
-        talk = [] if change.explicit else await self.memory.log.recent(turn.scope, turn.conversation, 4)
+        return turn.now - _UNDER_DISCUSSION if change.explicit else await self._last_said(turn)
+
+    async def _last_said(self, turn: Turn) -> datetime:
+        """Returns when a person last wrote here before this turn, but no earlier than an hour ago."""
+        talk = await self.memory.log.recent(turn.scope, turn.conversation, 4)
         message_times = [entry.at for entry in talk if entry.role == "person" and entry.id not in turn.derived_from]
         return max([turn.now - _UNDER_DISCUSSION, *message_times])
 

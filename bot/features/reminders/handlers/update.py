@@ -121,7 +121,7 @@ class UpdateHandlers:
         found = await self.matcher.find(turn, change)
         if not found.exact and turn.room and (turn.concealed or change.explicit):
             own = await self.matcher.find(private, change)
-            if own.exact or not found.near:
+            if (own.exact and change.which) or not found.near:
                 # Words that were typed in one room may not be meant for another's reminder.
                 is_elsewhere = any(item.room not in (None, turn.scope.room) for item in own.exact)
                 turn, found = private, LookupResult(near=own.candidates) if is_elsewhere else own

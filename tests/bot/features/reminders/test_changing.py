@@ -68,3 +68,11 @@ async def test_an_offer_to_rooms_says_how_many_have_no_button(offline):
         await offline("/list", room=f"club{number}")
     offered = await offline("remind us at 5 to vote")
     assert len(offered.buttons) == 8 and "no button here: 2" in offered.text
+
+
+@pytest.mark.parametrize("room", [None, "family"])
+async def test_the_reminder_is_not_an_earlier_one_while_another_is_being_set(offline, room):
+    await offline("remind me tomorrow at 9 to iron", room=room)
+    await offline("remind me to water the plants", room=room, after="2m")
+    asked = await offline("cancel the reminder", room=room, after="1m")
+    assert [reminder["text"] for reminder in asked["reminders"]] == ["iron"] and "ancelled" not in asked.text
