@@ -62,7 +62,10 @@ def hits_for_prompt(items: Sequence[Item], query: str, shown: Collection[str], b
 
 def _cut(item: Item, query: str, budget: int) -> str:
     """Shorten an item's text, more so if it is not relevant or is long for the budget. A passage keeps its citation."""
-    is_whole = item.relevant and (item.kind != "passage" or tokens(item.text) < budget // 4)
+    fits = item.kind != "passage" or tokens(item.text) < budget // 4
+    if fits and item.kind == "passage" and "|\n|" in item.text:  # A part of a table would have figures with no headers.
+        return item.text
+    is_whole = item.relevant and fits
     size = _ITEM_CHARACTERS if is_whole else _ITEM_CHARACTERS // 4
     if item.kind != "passage":
         return relevant_part(item.text, query, size, item.focus)

@@ -8,6 +8,9 @@ from anyascii import anyascii
 
 _MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff]")
+# Unicode's normal form would make 104 of 10⁴, and 11⁄2 of 1½.
+_BEFORE_A_RAISED_DIGIT = re.compile(r"(?<=\d)(?=[⁰¹²³⁴-⁹⁺⁻])")
+_BEFORE_A_FRACTION = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _MEANINGFUL = regex.compile(
     r"[\p{L}\p{M}\p{N}\p{S}#%‰&@]"
     r"|(?<=\d)(?:[.,:/-]| (?=\d))(?=\d)"  # 2.5, 25 and 2 5 are different numbers
@@ -25,6 +28,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = text.replace("\ufdfa", " ").replace("\ufdfb", " ")  # each of these two signs would become a whole phrase
+    text = _BEFORE_A_FRACTION.sub(" ", _BEFORE_A_RAISED_DIGIT.sub("^", text))
     # Sorting a run of combining marks takes quadratic time, so a long one is broken up, as Unicode advises.
     text = _MANY_MARKS.sub("\\g<0>\u034f", _INVISIBLE.sub("", text))
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).replace("’", "'")

@@ -1,12 +1,15 @@
 import unicodedata
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory.search.context import hits_for_prompt
 from memory.text.matching import BLANK, Keywords
 from memory.text.normalization import plain, without_full_stop
 from memory.text.terms import RUN, index_terms, query_terms
+from memory.types import Item
 
 
 def is_found(query, text):
@@ -123,3 +126,17 @@ def test_a_text_holds_each_of_its_words_until_that_is_blanked(words, between, fo
 @pytest.mark.parametrize("stop", ["", ".", "。", "।", "۔", "..."])
 def test_a_full_stop_of_any_script_is_left_off_a_sentence_that_is_quoted(stop):
     assert without_full_stop(f"Dr. Rao, 2.5 mg{stop}") == "Dr. Rao, 2.5 mg"
+
+
+@pytest.mark.parametrize(
+    ("written", "same", "other"), [("10⁴ l", "10^4 l", "104 l"), ("1½ tablets", "1 1⁄2 tablets", "11⁄2 tablets")]
+)
+def test_a_raised_digit_or_a_fraction_is_no_part_of_the_number_before_it(written, same, other):
+    assert plain(same) == plain(written) != plain(other)
+
+
+def test_a_weak_hit_in_a_table_keeps_its_headers():
+    rows = "".join(f"\n| Bill {number} | 600 | 61{number} |" for number in range(15))
+    text = f"[budget.xlsx] | Bill | Planned | Paid |{rows}\n| Gas | 600 | 640 |"
+    hit = Item(id="1", kind="passage", text=text, at=datetime(2027, 3, 1, tzinfo=UTC))
+    assert [each.text for each in hits_for_prompt([hit], "gas", [], 4000)] == [text]
