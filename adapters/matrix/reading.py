@@ -112,8 +112,8 @@ class MatrixReader:
         is_mentioned = self._me in mentioned
         addressed = empty.place.private or is_reply or is_mentioned
         others = [user for user in dict.fromkeys(mentioned) if user != self._me]
-        if addressed and _NUMBER.fullmatch(text):
-            asked = earlier if earlier and _buttons(earlier) else await self._latest_before(room, event)
+        if _NUMBER.fullmatch(text) and (addressed or not (others or is_real_reply)):
+            asked = earlier if earlier and _buttons(earlier) else await self._latest_before(room, event, addressed)
             if press := self._press(room, event, asked, text, empty.at):
                 return press
         attachments = _attachments(content)
@@ -194,8 +194,11 @@ class MatrixReader:
             return None
         return self._device.decrypted(room.id, event)
 
-    async def _latest_before(self, room: RoomState, event: MatrixPayload) -> MatrixPayload | None:
-        """Returns Kith's last message with buttons in the conversation, unless this person has said more since."""
+    async def _latest_before(self, room: RoomState, event: MatrixPayload, addressed: bool) -> MatrixPayload | None:
+        """Returns Kith's last message with buttons in the conversation, unless this person has said more since.
+
+        A number that is not addressed to Kith may answer someone else, so then nobody may have said more.
+        """
         path = endpoint("rooms", room.id, "context", event["event_id"], limit=_LOOKED_BACK)
         try:
             before = (await request(self._client, "GET", path))["events_before"]
@@ -206,7 +209,8 @@ class MatrixReader:
                 continue
             if each["sender"] == self._me and _buttons(each):
                 return each
-            if each["sender"] == event["sender"] and not _NUMBER.fullmatch(self._said(room, each["content"]).text):
+            interrupts = each["sender"] == event["sender"] if addressed else each["sender"] != self._me
+            if interrupts and not _NUMBER.fullmatch(self._said(room, each["content"]).text):
                 break
         return None
 

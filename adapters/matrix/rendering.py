@@ -6,14 +6,16 @@ from itertools import groupby
 from urllib.parse import quote
 
 from adapters.common.markdown import Run, Style, parse, plain
-from adapters.events import Outgoing, Upload
+from adapters.events import Outgoing, Place, Upload
 from adapters.matrix.api import MatrixPayload
 
 TEXT_LIMIT = 16_000  # This counts bytes of HTML. An event may have 65,536 with its plain text, buttons and encryption.
 BUTTONS = "org.kith.buttons"  # Under this key a message's content says what each number stands for.
 
 _TAGS = {Style.CODE: "code", Style.BOLD: "strong", Style.ITALIC: "em", Style.STRIKE: "del"}
-_HOW_TO_CHOOSE = {False: "Reply with a number.", True: "请回复数字。"}  # The key is whether the labels are Chinese.
+# The key is whether the labels are Chinese.
+_HOW_TO_CHOOSE = {False: "Reply with a number.", True: "请回复数字。"}
+_HOW_IN_A_ROOM = {False: "Reply to this message with a number.", True: "请用数字回复这条消息。"}
 
 
 def measure(runs: Sequence[Run]) -> int:
@@ -33,7 +35,7 @@ def message_content(part: Outgoing) -> MatrixPayload:
             "",
             "",
             *(f"{n}. {button.label}" for n, button in enumerate(part.buttons, 1)),
-            _HOW_TO_CHOOSE[is_chinese],
+            (_HOW_IN_A_ROOM if isinstance(part.to, Place) and not part.to.private else _HOW_TO_CHOOSE)[is_chinese],
         ]
         body, formatted = body + "\n".join(lines), formatted + "<br>".join(map(html.escape, lines))
     # With `m.mentions`, no name or "@room" in the text notifies anyone. A notice would not notify of a reminder.

@@ -3,7 +3,7 @@
 import pytest
 
 from adapters.channel import ChecksRights, Membership
-from adapters.events import Account, Place
+from adapters.events import Account, Button, Place
 from tests.adapters.conftest import until
 from tests.contract.conftest import listening
 
@@ -158,3 +158,22 @@ async def test_malformed_events_stop_nothing_and_encryption_hides_no_act_from_th
         await scene.send(hello.place, "All is well")
         await matrix.wait_for("All is well", room)
     assert {event.kind for event in scene.inbox.events} == {"message"}
+
+
+@encrypted
+async def test_a_bare_number_in_a_room_is_a_press_until_someone_says_something_else(scene):
+    matrix, ana, bo, room = scene.platform, scene.ana, scene.bo, scene.room
+
+    async def read(person, text):
+        event = await scene.hears(matrix.say(person, text, room, mention=False))
+        return event.data if event.kind == "press" else (event.text, event.addressed)
+
+    async with scene.listening():
+        await read(ana, "film tonight?")
+        await scene.send(
+            place_of(room), "Which?", buttons=(Button(label="Up", data="up"), Button(label="Coco", data="coco"))
+        )
+        await matrix.wait_for("Reply to this message with a number")
+        assert [await read(ana, "2"), await read(bo, "1"), await read(bo, "3")] == ["coco", "up", ("3", False)]
+        await read(ana, "how many pizzas?")
+        assert await read(bo, "2") == ("2", False)

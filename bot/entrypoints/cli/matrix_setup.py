@@ -13,7 +13,7 @@ from bot.infra.errors import SetupError
 from bot.infra.settings import Settings, parse_settings
 from bot.runtime.gateway import channel_for
 
-_USER_ID = re.compile(r"@?([!-9;-~]+):([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?")
+_USER_ID = re.compile(r"@?([!-9;-~]+):(?!\d+\Z)([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?")
 _DOMAIN_ORIGIN = "https://{domain}"
 
 
