@@ -130,11 +130,15 @@ async def disk(settings: Settings) -> str:
 async def mcp_server(server: McpConnection) -> str:
     connecting = asyncio.create_task(server.stay_connected())
     await server.tried.wait()
-    problem, count = server.problem, len(server.tools)
+    problem, config = server.problem, server.config
+    found = f"its tools are {', '.join(filter(config.offers, server.own_names)) or 'none'}"
     connecting.cancel()
     await asyncio.wait([connecting])
     if problem:
         raise SetupError(problem)
-    if unknown := server.config.unknown_keys:
-        raise SetupError(f"It has {count} tools, but Kith does not use {', '.join(unknown)}. See docs/tasks.md.")
-    return f"{count} tools"
+    if unknown := config.unknown_keys:
+        raise SetupError(f"It works, but Kith does not use {', '.join(unknown)}. See docs/tasks.md.")
+    named = (*config.read_only, *config.hidden_tools, *(config.only_tools or ()))
+    if missing := [name for name in named if name not in server.own_names]:
+        raise SetupError(f"mcp.json names {', '.join(missing)}, but {found}.")
+    return found

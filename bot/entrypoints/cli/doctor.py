@@ -1,8 +1,10 @@
 """kith doctor"""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Awaitable
+from pathlib import Path
 
 from adapters.common.markdown import plain
 from bot import __version__
@@ -50,6 +52,11 @@ async def doctor(settings: Settings) -> int:
     logging.disable(logging.WARNING)
     print(f"Kith {__version__}")
     findings = Findings()
+    try:
+        servers = McpService(settings).servers
+    except SetupError as error:
+        findings.report_problem("MCP servers", error)
+        servers, settings = [], settings.model_copy(update={"mcp_config": Path(os.devnull)})
     await findings.run("Settings", checks.variables())
     await findings.run("Disk", checks.disk(settings))
     await findings.run("Extras", checks.extras())
@@ -59,7 +66,7 @@ async def doctor(settings: Settings) -> int:
             await findings.run(what, checks.model(settings, side_choice(name, settings)))
     for platform in settings.platforms:
         await findings.run(platform.title(), checks.platform(settings, platform))
-    for server in McpService(settings).servers:
+    for server in servers:
         await findings.run(f"MCP server {server.name}", checks.mcp_server(server))
     try:
         async with without_model(settings) as kith:
@@ -167,7 +174,8 @@ async def _jobs(kith: Kith) -> str:
         listed = "; ".join(f"{count} × {cause}" for cause, count in causes.most_common(5))
         raise SetupError(
             f"Given up in the last week: {await kith.queue.count_dead()}, chiefly {listed}. "
-            "People who blocked Kith must unblock it; for the rest, see the log."
+            "A refusal means that a person has blocked Kith, or that a room withheld a right. "
+            "For the rest, see the log. Each stays listed for a week, even once it is mended."
         )
     for pool in (pools.TIMED, *(kind(name) for name in kith.settings.platforms for kind in (pools.turns, pools.sends))):
         if await kith.queue.backlog(pool, _MAX_BACKLOG) >= _MAX_BACKLOG:

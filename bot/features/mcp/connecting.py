@@ -1,5 +1,6 @@
 """Opens the connection to one MCP server. Import it off the event loop, since the SDK takes a second to load."""
 
+import io
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -7,12 +8,14 @@ from functools import partial
 from pathlib import Path
 
 import httpx2
-from mcp import Client, StdioServerParameters, stdio_client
+from dotenv import dotenv_values
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from bot.features.mcp.models import ServerConfig
 from bot.infra.errors import SetupError
+from bot.infra.settings import read_text
 
 # A tool whose result does not fit its own schema has still run, so the model gets the result.
 _client = partial(Client, cache=None, validate_tool_results=False)
@@ -33,7 +36,10 @@ async def _over_stdio(stack: AsyncExitStack, config: ServerConfig, folder: Path)
     try:
         return await stack.enter_async_context(_client(stdio_client(parameters, nowhere)))
     except OSError as error:
-        raise SetupError(f"Its command cannot be started: {error.strerror}. Give the program's whole path.") from None
+        advice = "Give the program's whole path, and its arguments in args."
+        raise SetupError(f"Its command cannot be started: {error.strerror}. {advice}") from None
+    except (MCPError, ExceptionGroup):
+        raise SetupError("Its command ends, or does not speak MCP. Run it by hand to see what it prints.") from None
 
 
 def _parameters(config: ServerConfig, folder: Path) -> StdioServerParameters:
@@ -41,7 +47,17 @@ def _parameters(config: ServerConfig, folder: Path) -> StdioServerParameters:
     if cwd and not cwd.is_dir():
         raise SetupError(f"Its cwd, {cwd}, is not a folder.")
     command = os.path.expanduser(config.command or "")  # noqa: PTH111 - A Path would drop a leading "./".
-    return StdioServerParameters(command=command, args=config.args, env=config.env, cwd=cwd)
+    env = _variables_in(folder / Path(config.env_file).expanduser()) if config.env_file else {}
+    return StdioServerParameters(command=command, args=config.args, env=env | config.env, cwd=cwd)
+
+
+def _variables_in(file: Path) -> dict[str, str]:
+    if not file.is_file():
+        raise SetupError(f"Its envFile, {file}, is not a file.")
+    return {
+        name: value or ""
+        for name, value in dotenv_values(stream=io.StringIO(read_text(file)), interpolate=False).items()
+    }
 
 
 async def _over_http(stack: AsyncExitStack, config: ServerConfig) -> Client:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import jsonc
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from bot.core import UserContext
@@ -26,6 +27,7 @@ class ServerConfig(BaseModel):
     command: str | None = None
     args: list[str] = []
     env: dict[str, str] = {}
+    env_file: str | None = Field(None, validation_alias="envFile")
     cwd: str | None = None
     url: str | None = Field(None, validation_alias=AliasChoices("url", "serverUrl", "httpUrl"))
     headers: dict[str, str] = {}
@@ -61,7 +63,7 @@ class ServerConfig(BaseModel):
         """Fills in each `${NAME}`, `${env:NAME}` and `${NAME:-default}`. Raises `SetupError` if one is not set."""
 
         def value_of(found: re.Match[str]) -> str:
-            if (value := variables.get(found["name"], found["default"])) is None:
+            if (value := {"userHome": str(Path.home()), **variables}.get(found["name"], found["default"])) is None:
                 raise SetupError(f"{found[0]} is not set. Set it in the environment or in .env, or write its value.")
             return value
 
@@ -70,7 +72,7 @@ class ServerConfig(BaseModel):
                 return {key: filled(each) for key, each in value.items()}
             return list(map(filled, value)) if isinstance(value, list) else value and _VARIABLE.sub(value_of, value)
 
-        names = ("command", "args", "env", "cwd", "url", "headers")
+        names = ("command", "args", "env", "env_file", "cwd", "url", "headers")
         return self.model_copy(update={name: filled(getattr(self, name)) for name in names})
 
     def offers(self, tool: str) -> bool:
@@ -89,10 +91,11 @@ class _File(BaseModel):
 
 
 def read_servers(path: Path) -> dict[str, ServerConfig]:
+    """The file may have comments and trailing commas, as VS Code's does."""
     if not (text := read_text(path).strip()):
         return {}
     try:
-        servers = _File.model_validate(json.loads(text)).mcpServers
+        servers = _File.model_validate(jsonc.loads(text)).mcpServers
     except ValidationError as error:
         raise SetupError(f"{path} is wrong at {first_problem(error)}.") from None
     except json.JSONDecodeError as error:

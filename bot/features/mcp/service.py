@@ -44,6 +44,7 @@ class McpConnection:
         self.config = config
         self.tools: list[Tool] = []
         self.problem: str | None = None  # It is one or more whole sentences, for the owner.
+        self.own_names: list[str] = []  # These are the tools' names as mcp.json has them.
         self.tried = asyncio.Event()
         self._folder = folder
         self._call_failed = asyncio.Event()
@@ -90,6 +91,7 @@ class McpConnection:
         if client.server_capabilities.resources and _READ_RESOURCE not in tools:
             about = f"Read a resource that a result from {self.name} links to."
             tools[_READ_RESOURCE] = self._tool(_READ_RESOURCE, about, _RESOURCE_INPUT, partial(self._read, client))
+        self.own_names = list(tools)
         uses = Counter(tool.name for tool in tools.values())  # Two long names may have been cut to the same.
         return [
             replace(tool, name=f"{tool.name[: _LONGEST_NAME - 7]}_{fingerprint(name)[:6]}")

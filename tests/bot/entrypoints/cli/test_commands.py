@@ -44,14 +44,16 @@ async def test_with_nothing_set_up_it_chats_on_a_private_database_and_remembers(
     assert "axolotls" in (await kith("chat", stdin="/memory\n", KITH_MONGODB_URL=None)).out
 
 
-async def test_doctor_names_each_problem_and_no_secret(kith, model):
+async def test_doctor_names_each_problem_and_no_secret(kith, model, tmp_path):
+    (tmp_path / "broken.json").write_text("{")
     model.default = Fail(401, "invalid_api_key", "Incorrect API key: sk-very-secret")
     settings = {"KITH_MODEL": "openai:x", "KITH_MODEL_URL": model.url, "KITH_MODEL_KEY": "sk-very-secret"}
-    ran = await kith("doctor", KITH_TIMEZON="Europe/Lisbon", **settings)
+    ran = await kith("doctor", KITH_TIMEZON="Europe/Lisbon", KITH_MCP_CONFIG="broken.json", **settings)
     problems = [line for line in ran.out.splitlines() if line.startswith("PROBLEM")]
-    assert (ran.status, len(problems), "very-secret" in ran.out + ran.err) == (1, 2, False)
-    assert "Did you mean KITH_TIMEZONE?" in problems[0]
-    assert "refused the API key" in problems[1]
+    assert (ran.status, len(problems), "very-secret" in ran.out + ran.err) == (1, 3, False)
+    assert "broken.json is not valid JSON" in problems[0] and "ok       MongoDB" in ran.out
+    assert "Did you mean KITH_TIMEZONE?" in problems[1]
+    assert "refused the API key" in problems[2]
 
 
 async def test_setup_saves_only_what_it_has_checked(kith, model, tmp_path):

@@ -53,7 +53,9 @@ async def test_a_usual_configuration_works_and_every_kind_of_result_reaches_the_
 ):
     monkeypatch.setenv("MY_KEY", "clé")
     (tmp_path / "plans").mkdir()
-    usual = {"type": "stdio", "cwd": "${NOT_SET:-plans}", "env": {"HOUSE_KEY": "a ${env:MY_KEY}", "PORT": 3000}}
+    usual = {"type": "stdio", "cwd": "${NOT_SET:-plans}", "env": {"HOUSE_KEY": "a ${env:MY_KEY}", "SIZE": 3}}
+    (tmp_path / "house.env").write_text("PORT=3000\r\n", encoding="utf-8-sig")
+    usual["envFile"] = "house.env"
     usual |= {"read_only": ["manuals", "whereabouts", "read_resource"], "disabledTools": ["heat"]}
     talk = await with_servers(house=STDIO | usual)
     assert "house_heat" not in [tool.name for tool in talk.kith.get(McpService).servers[0].tools]
@@ -98,6 +100,8 @@ async def test_an_http_server_is_reached_with_or_without_its_type(with_servers, 
     [
         ({"command": "no-such-program"}, "command cannot be started"),
         ({"command": "x", "env": {"KEY": "${NOT_SET}"}}, "{NOT_SET} is not set"),
+        ({"command": sys.executable, "args": ["no-such-script.py"]}, "Run it by hand"),
+        (STDIO | {"read_only": ["haet"]}, "names haet, but its tools are temperature, heat"),
         ({"command": "x", "cwd": "nowhere"}, "nowhere, is not a folder"),
         (STDIO | {"readonly": ["heat"], "autoApprove": []}, "does not use readonly\\."),
     ],
@@ -115,6 +119,11 @@ async def test_doctor_names_an_http_servers_refusal(tmp_path, status, cause):
     async with RawTestServer(refuse) as server:
         with pytest.raises(SetupError, match=cause):
             await checks.mcp_server(McpConnection("house", ServerConfig(url=str(server.make_url("/mcp"))), tmp_path))
+
+
+def test_a_file_may_have_comments_and_trailing_commas(tmp_path):
+    (file := tmp_path / "mcp.json").write_text('{\n // Mine\n "servers": {"a": {"url": "https://a.example//,}",},},\n}')
+    assert read_servers(file)["a"].url == "https://a.example//,}"
 
 
 @pytest.mark.parametrize(
