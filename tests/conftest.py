@@ -48,9 +48,21 @@ def pytest_asyncio_loop_factories():
     """Tests run on the loop that `kith` runs on."""
     if sys.platform == "win32":
         return {"asyncio": asyncio.new_event_loop}
+    return {"uvloop": _new_uvloop}
+
+
+def _new_uvloop():
+    """uvloop only logs what a signal handler raises, so a test that hangs would outlive its time limit."""
     import uvloop
 
-    return {"uvloop": uvloop.new_event_loop}
+    def stop_at_time_limit(loop, context):
+        loop.default_exception_handler(context)
+        if isinstance(context.get("exception"), pytest.fail.Exception):
+            loop.stop()
+
+    loop = uvloop.new_event_loop()
+    loop.set_exception_handler(stop_at_time_limit)
+    return loop
 
 
 class _CallRecorder(monitoring.CommandListener):
