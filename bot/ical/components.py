@@ -15,7 +15,7 @@ from bot.ical.zones import FileZones
 _NEEDED = {"DTSTART", "DUE", "RRULE", "EXDATE", "RDATE", "RECURRENCE-ID"}
 _TIMES = _NEEDED - {"RRULE"} | {"DTEND", "TRIGGER"}
 _WORDS = {"SUMMARY", "LOCATION", "DESCRIPTION", "COMMENT", "URL", "ATTENDEE", "ORGANIZER", GOES, TAKES}
-_READ = _NEEDED | _TIMES | _WORDS | {"BEGIN", "END", "UID", "SEQUENCE", "STATUS", "TRANSP", "DURATION"}
+_READ = _NEEDED | _TIMES | _WORDS | {"BEGIN", "END", "UID", "SEQUENCE", "DTSTAMP", "STATUS", "TRANSP", "DURATION"}
 _COMPONENTS = ("VTIMEZONE", "VEVENT", "VTODO")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f]")
 
@@ -87,7 +87,7 @@ class FileComponents:
         for name, _ in component.errors:
             if name in _NEEDED or not name:
                 raise ValueError(f"its {name or 'text'} cannot be read")
-            if name in ("DTEND", "DURATION", "SEQUENCE"):
+            if name in ("DTEND", "DURATION", "SEQUENCE", "DTSTAMP"):
                 component.pop(name, None)
         if text.kind == "VTODO":
             component.pop("DURATION", None)

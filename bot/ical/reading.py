@@ -11,6 +11,7 @@ from icalendar import vText
 from pydantic import ValidationError
 
 from bot.ical.components import ComponentText, FileComponents, clean_text, values_of, words_of
+from bot.ical.revisions import EventRevision
 from bot.ical.series import LibrarySeries, check_times
 from bot.ical.zones import named_zone
 from bot.infra.owned import fingerprint
@@ -26,6 +27,7 @@ class ItemPart:
     text: ComponentText
     event: CalendarEvent  # It is here even if it was cancelled.
     alarms: tuple[timedelta, ...]  # They are before the start.
+    revision: EventRevision
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,13 @@ class CalendarFile:
         self.name = clean_text(vText.from_ical(self._file.headers.get("X-WR-CALNAME", "")))
         self._wide_zone = named_zone(self._file.headers.get("X-WR-TIMEZONE", ""))
         self._zone = zone
+        self._method = self._file.headers.get("METHOD", "").upper()
         self._owner = {address.casefold().removeprefix("mailto:") for address in (*owner, self.name) if address}
+
+    @property
+    def is_invitation(self) -> bool:
+        """Whether it is a message about an event, and not a calendar's contents."""
+        return self._method not in ("", "PUBLISH")
 
     @property
     def undated_todos(self) -> list[ComponentText]:
@@ -83,14 +91,14 @@ class CalendarFile:
         found = LibrarySeries([component for _, component in readable], self._zone, self._wide_zone)
         (first_text, first_component), series = readable[found.index], found.event
         is_whole = found.has_own_component or len(readable) == 1
-        own = ItemPart(first_text, series, self._alarms(first_component, series))
+        own = ItemPart(first_text, series, self._alarms(first_component, series), EventRevision.of(first_component))
         parts: dict[date | None, ItemPart] = {None: own} if is_whole else {}
         changed, skipped = {each.replaces: each for each in series.changed}, dict.fromkeys(series.skipped)
         for index, event in found.changes() if len(readable) > 1 else ():
             (text, component), id = readable[index], event.replaces or event.start
             reach = str(component["RECURRENCE-ID"].params.get("RANGE", ""))
             event = event.replace(title=event.title or series.title, and_later=reach.upper() == "THISANDFUTURE")
-            parts[id] = ItemPart(text, event, self._alarms(component, event))
+            parts[id] = ItemPart(text, event, self._alarms(component, event), EventRevision.of(component))
             if self._is_off(component):
                 skipped[id] = None
             else:
@@ -110,8 +118,7 @@ class CalendarFile:
         )
 
     def _is_off(self, component: Any) -> bool:
-        is_cancellation = self._file.headers.get("METHOD", "").upper() == "CANCEL"
-        if is_cancellation or words_of(component, "STATUS").upper() in ("CANCELLED", "COMPLETED"):
+        if self._method == "CANCEL" or words_of(component, "STATUS").upper() in ("CANCELLED", "COMPLETED"):
             return True
         invited = values_of(component, "ATTENDEE")
         own = [each for each in invited if self._is_owner(each)]

@@ -46,7 +46,8 @@ async def import_file(
         raise SetupError(f"{path}: {plain(formatting.refusal(Translator('en'), error))}") from None
     async with open_kith(settings.without_models() if learn is False else settings, wait_for_downloads=True) as kith:
         user = kith.get(TurnFactory).user(await acting_person(kith, who))
-        importer = kith.get(TransferService).importer(user, await _speaker(bundle, user, me), ImportTally())
+        speaker = await _speaker(bundle, user, me)
+        importer = kith.get(TransferService).importer(user, speaker, ImportTally(), Translator("en"))
         doubts = [
             _settled(doubt, date_order) for doubt in await asyncio.to_thread(bundle.date_doubts, regions_of(user))
         ]

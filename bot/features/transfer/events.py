@@ -4,19 +4,19 @@ import asyncio
 from dataclasses import dataclass, field, replace
 
 from bot.core import Turn, UserContext
+from bot.core.ports import Reminders
 from bot.core.services.events.models import MOST_EVENTS, EventOrigin, EventSaved, StoredEvent
-from bot.core.services.events.outside import completed_from, meaning_digest, twin_key
+from bot.core.services.events.outside import completed_from, twin_key
 from bot.core.services.events.service import EventService
 from bot.core.turn_factory import TurnFactory
+from bot.features.transfer.merging import EarlierImport, MergedEvent
 from bot.features.transfer.models import EventImport
-from bot.features.transfer.readers.records import ImportedEvent
 from bot.features.transfer.repository import EventImportRepository
-from bot.ical.expansion import local_time, next_occurrence
-from bot.ical.moving_series import as_own_time
-from bot.ical.reading import in_zone
+from bot.ical.expansion import next_occurrence
 from bot.ical.writing import uid_of
 from bot.infra.owned import fingerprint
 from memory import NotFound
+from memory.calendar import CalendarEvent
 from memory.memory import Memory
 
 
@@ -28,72 +28,61 @@ class EventImporter:
     imports: EventImportRepository
     memory: Memory
     turns: TurnFactory
+    reminders: Reminders
     _known: dict[object, StoredEvent] | None = field(default=None, init=False)  # Each has its twin key and its UID.
     _count: int = field(default=0, init=False)
 
-    async def take(self, user: UserContext, imported: ImportedEvent, source: str | None) -> bool:
-        """Returns whether an event was added, changed or cancelled. Raises `ValueError` past the limit.
+    async def earlier(self, user: UserContext, uid: str) -> EarlierImport:
+        id, person = fingerprint(uid), user.person.id
+        mark = await self.imports.get(person, id) or EventImport(id=id, person=person)
+        return EarlierImport(uid, mark, await self.events.get(user, mark.event) if mark.event else None)
+
+    async def take(
+        self, user: UserContext, earlier: EarlierImport, found: MergedEvent, source: str | None
+    ) -> EventSaved | None:
+        """Returns None unless an event was added, changed or cancelled. Raises `ValueError` past the limit.
 
         `source` is the log entry that holds the event's words.
         """
-        id, new = fingerprint(imported.uid), imported.event
-        earlier, known = await self.imports.get(user.person.id, id), await self._read(user)
-        if (earlier.digest if earlier else "") == meaning_digest(new):
-            return False
-        if earlier and await self._is_erased(user, earlier.event):
-            return False
-        old = await self.events.get(user, earlier.event) if earlier else None
-        if new and old is None:
-            if old := known.get(imported.uid) or known.get(twin_key(new)):
-                return False
-            if not await asyncio.to_thread(next_occurrence, new, user.now):
-                return False
-            if self._count >= MOST_EVENTS:
-                raise ValueError(f"it is past the limit of {MOST_EVENTS:,} coming events")
+        mark, new, old = found.mark, found.event, earlier.stored
+        if mark.event and old is None and await self._is_erased(user, mark.event):
+            return None
+        is_news = found.is_news or not mark.event
+        if not (is_news and (old or (new and await self._is_to_be_added(user, earlier.uid, new)))):
+            await self.imports.save(mark)
+            return None
         origin = EventOrigin(derived_from=[source] if source else [], untrusted=True)
 
-        async def store(turn: Turn) -> bool:
+        async def store(turn: Turn) -> EventSaved | None:
             turn = replace(turn, cause="background")
             if old:
                 outcome = await self.events.replace(turn, old, new and completed_from(new, old.event), origin)
-            elif new:
-                outcome = await self.events.add_from_calendar(turn, None, new, origin)
             else:
-                return False
+                assert new
+                outcome = await self.events.add_from_calendar(turn, None, new, origin)
             if not (isinstance(outcome, EventSaved) and (saved := outcome.new or outcome.old)):
-                return False
-            await self.imports.save(
-                EventImport(id=id, person=user.person.id, event=saved.id, digest=meaning_digest(new))
-            )
-            return not outcome.is_unchanged
+                return None
+            await self.imports.save(mark.model_copy(update={"event": saved.id, "derived_from": [saved.id]}))
+            # The reminders of a changed occurrence are not timed by the event, so they would stay at its old time.
+            outdated = {each.entry for each in earlier.mark.occurrences} - {each.entry for each in mark.occurrences}
+            for entry in filter(None, outdated):
+                await self.reminders.cancel_for_event(turn, None, entry, "")
+            return None if outcome.is_unchanged else outcome
 
         try:
-            has_changed = await self.turns.run(user, store)
+            change = await self.turns.run(user, store)
         except NotFound:  # Its words have been erased.
+            return None
+        self._count += change is not None and old is None
+        return change
+
+    async def _is_to_be_added(self, user: UserContext, uid: str, new: CalendarEvent) -> bool:
+        known = await self._read(user)
+        if uid in known or twin_key(new) in known or not await asyncio.to_thread(next_occurrence, new, user.now):
             return False
-        self._count += has_changed and old is None
-        return has_changed
-
-    async def within_its_series(self, user: UserContext, imported: ImportedEvent) -> ImportedEvent:
-        """A file with one time of a series that was imported before changes only that time. Its reminders follow."""
-        id = imported.instead_of and await self.id_of(user, imported.uid)
-        stored = await self.events.get(user, id) if id else None
-        if not (imported.instead_of and stored and stored.event.repeats):
-            return imported
-        series = stored.event
-        at = as_own_time(series, imported.instead_of if series.all_day else local_time(series, imported.instead_of))
-        changed = tuple(each for each in series.changed if each.replaces != at)
-        skipped = tuple(each for each in series.skipped if each != at)
-        if imported.event:
-            changed += (in_zone(imported.event, series.zone).replace(replaces=at),)
-        else:
-            skipped += (at,)
-        return replace(imported, event=series.replace(changed=changed, skipped=skipped), times=())
-
-    async def id_of(self, user: UserContext, uid: str) -> str | None:
-        """Returns the id of the event that an import has made of this UID."""
-        imported = await self.imports.get(user.person.id, fingerprint(uid))
-        return imported.event if imported else None
+        if self._count >= MOST_EVENTS:
+            raise ValueError(f"it is past the limit of {MOST_EVENTS:,} coming events")
+        return True
 
     async def _read(self, user: UserContext) -> dict[object, StoredEvent]:
         if self._known is None:

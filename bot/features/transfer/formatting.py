@@ -1,9 +1,11 @@
 """Words imports and exports. A function that takes a `Translator` also serves the command line."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 
+from adapters.common.markdown import plain
 from bot.core import Choice, Question, UserContext
+from bot.core.services.events.formatting import as_news, when
 from bot.features.transfer.models import (
     Estimate,
     ImportChoice,
@@ -16,6 +18,7 @@ from bot.features.transfer.readers.records import Speaker, UnknownFormat
 from bot.features.transfer.readers.written_dates import DateDoubt, DateOrder
 from bot.ical.descriptions import describe_day
 from bot.infra.i18n import Markup, Translator, bullets, paragraphs, shortened
+from memory.calendar import CalendarEvent
 
 _SPEAKER_BUTTONS = 8
 
@@ -62,12 +65,33 @@ def progress_bar(user: UserContext, name: str, share: float) -> Markup:
 
 
 def import_report(t: Translator, tally: ImportTally, formats: str) -> Markup:
-    counts = tally.model_dump(exclude={"faults", "renamed"})
+    counts = tally.model_dump(exclude={"faults", "renamed", "event_news", "named_events"})
     lines = [t(f"transfer.{name}", count=f"{count:,}") for name, count in counts.items() if count]
     lines += [t("transfer.renamed", title=title, note=note) for title, note in tally.renamed]
     lines += [t("transfer.fault", position=position, cause=cause) for position, cause in tally.faults]
+    news = []
+    for kind, named in tally.named_events.items():
+        news += [t(f"transfer.event_{kind}", words=words) for words in named]
+        if more := tally.event_news[kind] - len(named):
+            news.append(t(f"transfer.event_{kind}", words=t("turn.more", count=more)))
     added = tally.messages + tally.notes + tally.events + tally.reminders + tally.records
-    return paragraphs(t("transfer.imported" if added else "transfer.nothing_new", formats=formats), bullets(lines))
+    heading = "transfer.imported" if added or tally.event_news.keys() - {"older"} else "transfer.nothing_new"
+    return paragraphs(t(heading, formats=formats), bullets([*news, *lines]))
+
+
+def event_change(t: Translator, old: CalendarEvent, new: CalendarEvent | None, now: datetime) -> str:
+    before = when(t, old, now.tzinfo)
+    if new is None:
+        return plain(t("events.titled", title=old.title, when=before))
+    words = as_news(t, old, new, now, now.tzinfo)
+    return words if before == when(t, new, now.tzinfo) else plain(t("transfer.moved_from", now=words, before=before))
+
+
+def dropped_change(t: Translator, title: str, at: date, occurrence: CalendarEvent | None, now: datetime) -> str:
+    day = describe_day(at, t.language)
+    if occurrence is None:
+        return plain(t("transfer.dropped_cancellation", title=title, day=day))
+    return plain(t("transfer.dropped_move", title=title, day=day, when=when(t, occurrence, now.tzinfo)))
 
 
 def cost_of_learning(t: Translator, estimate: Estimate) -> Markup:

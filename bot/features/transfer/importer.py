@@ -1,5 +1,6 @@
 """Stores imported items for a person or a room. It calls no model, and importing a file again adds nothing."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +10,14 @@ from itertools import compress
 
 from babel.dates import format_timedelta
 
+from adapters.common.markdown import plain
 from bot.core import PersonalData, PersonRepository, UserContext
 from bot.core.ports import CalendarImport
+from bot.core.services.events.models import EventSaved
+from bot.features.transfer import formatting
 from bot.features.transfer.events import EventImporter
 from bot.features.transfer.learner import ImportLearner
+from bot.features.transfer.merging import MergedEvent, merged
 from bot.features.transfer.models import ImportTally
 from bot.features.transfer.readers.kith import VERSION, ExportedProfile
 from bot.features.transfer.readers.records import (
@@ -27,9 +32,11 @@ from bot.features.transfer.readers.records import (
     cause_of,
 )
 from bot.infra.database import Transactions
+from bot.infra.i18n import Translator
 from bot.infra.owned import fingerprint
 from bot.infra.settings.fields import PLATFORMS
 from memory import LogMessage, redact
+from memory.calendar import day_of
 from memory.memory import Memory
 from memory.messages.imported import ACCOUNT
 from memory.messages.log import BY_A_PERSON
@@ -44,6 +51,7 @@ class Importer:
     user: UserContext
     me: str  # This is the id of the speaker who is the person.
     tally: ImportTally
+    t: Translator  # It has the language of the report.
     memory: Memory
     people: PersonRepository
     calendar: CalendarImport
@@ -124,16 +132,53 @@ class Importer:
         if await self.calendar.is_own_event(self.user, imported.uid):
             self.tally.known += 1
             return
-        imported = await self.events.within_its_series(self.user, imported)
-        logged = [self._from_time(each) for each in imported.times]
-        source = self.memory.log.id_of(self.user.scope, logged[0][0]) if logged else None
+        user, uid = self.user, imported.uid
+        earlier = await self.events.earlier(user, uid)
+        if (found := await asyncio.to_thread(merged, self._with_entries(imported), earlier)) is None:
+            title = earlier.stored.event.title if earlier.stored else imported.title
+            self.tally.note_event("older", plain(self.t("transfer.event_at", title=title, position=imported.position)))
+            return
+        logged = [self._from_time(each) for each in found.times]
+        source = self.memory.log.id_of(user.scope, logged[0][0]) if logged else None
         is_new = [bool(await self._missing(pieces[:1])) for pieces in logged]
         try:
-            self.tally.events += await self.events.take(self.user, imported, source)
+            change = await self.events.take(user, earlier, found, source)
+            self._note_change(imported, found, change)
+            if source and not is_new[0] and _is_reworded_or_moved(change):  # It is back at what an earlier file said.
+                is_new[0] = not await self.memory.log.any_erased(user.scope, [source])
+                self.tally.known -= 1
         finally:
-            event = await self.events.id_of(self.user, imported.uid) if any(is_new) else None
-            for each, pieces in compress(zip(imported.times, logged, strict=True), is_new):
-                await self._store_time(each, pieces, event if each.id == imported.uid else None)
+            event = (await self.events.earlier(user, uid)).mark.event if any(is_new) else ""
+            for each, pieces in compress(zip(found.times, logged, strict=True), is_new):
+                await self._store_time(each, pieces, event if each.id == uid else "")
+
+    def _with_entries(self, imported: ImportedEvent) -> ImportedEvent:
+        entries = {
+            each.id: self.memory.log.id_of(self.user.scope, self._from_time(each)[0])
+            for each in imported.times
+            if each.replaces
+        }
+        occurrences = (
+            replace(each, entry=entries.get(f"{imported.uid}/{each.replaces}", "")) for each in imported.occurrences
+        )
+        return replace(imported, occurrences=tuple(occurrences))
+
+    def _note_change(self, imported: ImportedEvent, found: MergedEvent, change: EventSaved | None) -> None:
+        t, now, tally = self.t, self.user.now, self.tally
+        if change is None:
+            if imported.is_invitation and found.is_news and not (imported.event or imported.times):
+                tally.note_event("cancelled", plain(t("transfer.not_here", title=imported.title)))
+            elif not found.times:
+                tally.known += imported.is_invitation or imported.event is not None
+        elif change.old is None:
+            tally.events += 1
+        else:
+            old, new = change.old.event, change.new.event if change.new else None
+            is_cancellation = new is None or imported.event is None
+            tally.note_event("cancelled" if is_cancellation else "changed", formatting.event_change(t, old, new, now))
+            for at, occurrence in found.dropped:
+                if day_of(occurrence.start if occurrence else at) >= now.date():
+                    tally.note_event("dropped", formatting.dropped_change(t, old.title, at, occurrence, now))
 
     def _from_time(self, imported: ImportedTime) -> list[LogMessage]:
         user, schedule = self.user, imported.schedule
@@ -142,24 +187,24 @@ class Importer:
         event = self._message("calendar", id, text, schedule.first, "assistant", user.t("transfer.calendar"))
         return _in_pieces([event], user.settings.max_message_characters)
 
-    async def _store_time(self, imported: ImportedTime, pieces: list[LogMessage], event: str | None) -> None:
+    async def _store_time(self, imported: ImportedTime, pieces: list[LogMessage], event: str) -> None:
         """Logs it, and if it is still to come, sets a reminder that moves with the `event`."""
-        user, schedule = self.user, imported.schedule
+        user, schedule = self.user, imported.schedule_with_moves
 
-        async def keep() -> bool:
+        async def keep() -> int:
             entry, *_ = await self.memory.log.observe(user.scope, *pieces)
-            what = redact(imported.text[:_NOTE_CHARACTERS])
+            what, count = redact(imported.text[:_NOTE_CHARACTERS]), 0
             for number, lead in enumerate(imported.alarms):
                 gap = format_timedelta(lead, add_direction=True, threshold=2, locale=user.t.language)
                 early = schedule.model_copy(update={"lead_seconds": schedule.lead_seconds + lead.total_seconds()})
                 id, anchor = f"{imported.id}/alarm {number}", (event, -lead) if event else None
-                await self.calendar.add_event(user, id, f"{what} ({gap})", early, entry.id, anchor)
+                count += await self.calendar.add_event(user, id, f"{what} ({gap})", early, entry.id, anchor)
             anchor = (event, timedelta()) if event else None
-            return await self.calendar.add_event(user, imported.id, what, schedule, entry.id, anchor)
+            return count + await self.calendar.add_event(user, imported.id, what, schedule, entry.id, anchor)
 
-        is_to_come = await self.transactions.transaction(keep)
-        self.tally.reminders += is_to_come
-        self.tally.messages += not is_to_come
+        reminders = await self.transactions.transaction(keep)
+        self.tally.reminders += reminders
+        self.tally.messages += not reminders
 
     async def _restore(self, exported: list[ExportedRecord]) -> None:
         restorers = {data.export_as: data.restore for data in self.personal_data if data.restore}
@@ -198,6 +243,13 @@ class Importer:
         person, people, profile = self.user.person, self.people, ExportedProfile.model_validate(exported.record)
         if profile.zone and not person.zone:
             self.user = replace(self.user, person=await people.update(person, zone=profile.zone.key))
+
+
+def _is_reworded_or_moved(change: EventSaved | None) -> bool:
+    if not (change and change.old and change.new):
+        return False
+    old, new = change.old.event, change.new.event
+    return (old.title, old.place, old.start) != (new.title, new.place, new.start)
 
 
 def _in_pieces(messages: Sequence[LogMessage], size: int) -> list[LogMessage]:

@@ -67,7 +67,7 @@ class TransferJobs:
         await say_if_resumed(turn)
         bundle = await asyncio.to_thread(Bundle.of_upload, progress.name, content, turn.settings.max_unpacked_bytes)
         items = islice(bundle.with_dates_settled(progress.date_doubts).read(ZoneInfo(turn.zone)), progress.done, None)
-        importer = self.service.importer(turn, progress.me, progress.tally)
+        importer = self.service.importer(turn, progress.me, progress.tally, turn.t)
         for _ in range(_BATCHES_A_JOB):
             if not (batch := await asyncio.to_thread(list, islice(items, BATCH))):
                 return await self._finish_import(turn, progress, bundle)

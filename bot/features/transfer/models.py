@@ -1,22 +1,31 @@
 """An import in progress, and the payloads of the buttons and jobs of import and export."""
 
 from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, PlainSerializer
 
 from adapters.events import Attachment
 from bot.core import Payload
+from bot.core.personal_data import ExportRecord
 from bot.features.transfer.readers.written_dates import DateDoubt
+from bot.ical.revisions import EventRevision
 from bot.infra.owned import Owned
 from memory import redact
 
 _NAMED_FAULTS = 20
+_NAMED_EVENTS = 10
+
+EventNews = Literal["changed", "cancelled", "dropped", "older"]
 
 
 class ImportTally(BaseModel):
     messages: int = 0
     notes: int = 0
     events: int = 0
+    event_news: dict[EventNews, int] = {}
+    named_events: dict[EventNews, list[str]] = {}
     reminders: int = 0
     records: int = 0
     for_others: int = 0
@@ -27,6 +36,11 @@ class ImportTally(BaseModel):
 
     def note_renamed(self, title: str, note: str) -> None:
         self.renamed += [(title, note)] if (title, note) not in self.renamed else []
+
+    def note_event(self, news: EventNews, words: str) -> None:
+        self.event_news[news] = self.event_news.get(news, 0) + 1
+        if self.event_news[news] <= _NAMED_EVENTS:
+            self.named_events.setdefault(news, []).append(redact(words))
 
     def note_fault(self, position: str, cause: str) -> None:
         self.bad += 1
@@ -64,11 +78,37 @@ class WaitingNote(Owned):
     """An imported note that is to become a fact. Its id is that of its log entry."""
 
 
-class EventImport(Owned):
-    """Says which event was made of an imported one, whose hashed UID is the id. It outlives the event's erasure."""
+def _as_moment(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return datetime.fromisoformat(value) if "T" in value else date.fromisoformat(value)
 
-    event: str
-    digest: str  # This hashes the event as the file last gave it.
+
+class OccurrenceImport(BaseModel):
+    """The newest imported change to one time of a series."""
+
+    # This is stored as text, since BSON has neither dates nor offsets.
+    replaces: Annotated[AwareDatetime | date, BeforeValidator(_as_moment), PlainSerializer(lambda at: at.isoformat())]
+    revision: EventRevision
+    digest: str  # It is empty if that time was cancelled.
+    is_separate: bool  # It came in a file without its series.
+    entry: str = ""  # If it has reminders of its own, they derive from this log entry.
+
+
+class EventImport(Owned):
+    """Says which event was made of an imported one, whose hashed UID is the id, and which revisions have been seen."""
+
+    event: str = ""  # It is empty if none was made, as of a to-do, or of a cancellation that came first.
+    digest: str = ""  # This hashes the event as the file last gave it.
+    revision: EventRevision | None = None  # It is None while only single times of a series have come.
+    occurrences: list[OccurrenceImport] = []
+    is_restored: bool = False  # It came with an export of Kith's, which gave its reminders other ids.
+
+    @classmethod
+    def without_times(cls, row: ExportRecord) -> Self:
+        """This much outlives the event's erasure, so that its file does not bring it back."""
+        mark = cls.model_validate(row)
+        return cls(id=mark.id, person=mark.person, event=mark.event, digest=mark.digest, revision=mark.revision)
 
 
 class ImportProgress(Payload):

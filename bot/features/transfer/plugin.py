@@ -6,6 +6,7 @@ from bot.core.plugin import drop_timer
 from bot.features.transfer.handlers import EXPORT_PHRASES, TransferHandlers
 from bot.features.transfer.jobs import TransferJobs
 from bot.features.transfer.models import (
+    EventImport,
     ExportData,
     ImportChoice,
     ImportProgress,
@@ -39,5 +40,13 @@ def create(container: Container) -> Plugin:
         subscriptions=[Subscription(StopRequested, lambda stop: service.stop_learning(stop.turn))],
         tools=lambda _: tools,
         attachment_readers=[Hook(handlers.read_attachments)],
-        personal_data=[PersonalData(each, export_as=None) for each in (UPLOADS, WAITING_NOTES, EVENT_IMPORTS)],
+        personal_data=[
+            *(PersonalData(each, export_as=None) for each in (UPLOADS, WAITING_NOTES)),
+            PersonalData(
+                EVENT_IMPORTS,
+                leaves=EventImport.without_times,
+                export_as="event_import",
+                restore=service.restore_event_import,
+            ),
+        ],
     )

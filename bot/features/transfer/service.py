@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 
 from bot.core import Person, PersonRepository, Scheduler, UserContext
-from bot.core.ports import CalendarImport
+from bot.core.personal_data import ExportRecord
+from bot.core.ports import CalendarImport, Reminders
 from bot.core.registry import PluginRegistry
 from bot.core.services.events.service import EventService
 from bot.core.turn_factory import TurnFactory
 from bot.features.transfer.events import EventImporter
 from bot.features.transfer.importer import Importer
 from bot.features.transfer.learner import ImportLearner
-from bot.features.transfer.models import Estimate, ExportData, ImportTally, LearnImported
+from bot.features.transfer.models import Estimate, EventImport, ExportData, ImportTally, LearnImported
 from bot.features.transfer.repository import EventImportRepository
 from bot.infra.database import Transactions
+from bot.infra.i18n import Translator
 from bot.infra.models import Models
 from bot.timeparse.zones import region_of
 from memory.memory import Memory
@@ -43,12 +45,18 @@ class TransferService:
     events: EventService
     event_imports: EventImportRepository
     turns: TurnFactory
+    reminders: Reminders
 
-    def importer(self, user: UserContext, me: str, tally: ImportTally) -> Importer:
+    def importer(self, user: UserContext, me: str, tally: ImportTally, t: Translator) -> Importer:
         parts = self.memory, self.people, self.calendar, self.learner, self.registry.personal_data, self.transactions
-        return Importer(
-            user, me, tally, *parts, EventImporter(self.events, self.event_imports, self.memory, self.turns)
-        )
+        events = EventImporter(self.events, self.event_imports, self.memory, self.turns, self.reminders)
+        return Importer(user, me, tally, t, *parts, events)
+
+    async def restore_event_import(self, user: UserContext, record: ExportRecord) -> bool:
+        mark = EventImport.model_validate(record | {"person": user.person.id, "is_restored": True})
+        if is_new := await self.event_imports.get(mark.person, mark.id) is None:
+            await self.event_imports.save(mark)
+        return is_new
 
     async def export_soon(self, user: UserContext) -> None:
         """Queues an export. It is sent to the context's place, which must be private."""

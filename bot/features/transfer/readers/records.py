@@ -9,7 +9,9 @@ from typing import Any
 from dateutil.parser import isoparse
 from pydantic import ValidationError
 
+from bot.ical.revisions import EventRevision
 from bot.timeparse import Schedule
+from bot.timeparse.schedule import SECOND
 from memory.calendar import CalendarEvent
 
 JsonRecord = dict[str, Any]
@@ -63,15 +65,39 @@ class ImportedTime:
     schedule: Schedule
     description: str = ""
     alarms: tuple[timedelta, ...] = ()  # Each alarm goes off this long before the start.
+    replaces: date | None = None  # This is the time in its series of a changed occurrence.
+    moves: tuple[tuple[datetime, datetime | None], ...] = ()  # Other files have moved or cancelled these times.
+
+    @property
+    def schedule_with_moves(self) -> Schedule:
+        schedule = self.schedule
+        for usual, _ in self.moves:
+            schedule = schedule.skipping(usual, usual + SECOND)
+        for _, moved in self.moves:
+            schedule = schedule.adding(moved) if moved else schedule
+        return schedule
+
+
+@dataclass(frozen=True)
+class ImportedOccurrence:
+    """A change to one time of a series."""
+
+    replaces: date  # A time of day has its zone.
+    event: CalendarEvent | None  # One that was cancelled or declined has none.
+    revision: EventRevision
+    entry: str = ""  # This is the id under which it is logged.
 
 
 @dataclass(frozen=True)
 class ImportedEvent:
     uid: str
     position: str
+    title: str
     event: CalendarEvent | None  # A to-do has none, and neither has an event that was cancelled or declined.
     times: tuple[ImportedTime, ...]
-    instead_of: date | None = None  # It is only this time of a series, as in a changed invitation.
+    revision: EventRevision | None  # It is None if the file has only single times of a series.
+    occurrences: tuple[ImportedOccurrence, ...]
+    is_invitation: bool
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ NOT_EXPORTED = {
     "the daily budget, and sums that name nobody": {"budget"},
     "marks on a room's things, which name nobody": {"locks"},
     "when a hashed account joined a room": {"members"},
-    "hashes of the events that were imported or linked": {"event_imports", "synced_events"},
+    "hashes of the events that were linked": {"synced_events"},
     "marks of erasures, which a restore needs": {"applied_erasures"},
 }
 
