@@ -3,7 +3,6 @@
 import ast
 import importlib
 from pathlib import Path
-from types import SimpleNamespace
 
 from jsonschema import Draft202012Validator
 
@@ -98,11 +97,8 @@ async def test_no_provider_would_refuse_any_schema(talk, model, at_provider):
     own = {tool.name: tool.spec for tool in [*toolbox.usual_tools(user), *toolbox.permitted(user)]}
     # Some tools are offered only in a room, to an owner or with a setting, so each tool's input is sent as well.
     inputs = [ToolSpec(f"input_{n}", "", schema_of(each)) for n, each in enumerate(subclasses(ToolInput))]
-    server = McpConnection("1password", ServerConfig(command="unused"))
-    remote = [
-        server._as_kith_tool(None, SimpleNamespace(name=name, description="", input_schema=schema, output_schema=None))
-        for name, (schema, _) in AWKWARD.items()
-    ]
+    server = McpConnection("1password", ServerConfig(command="unused"), Path())
+    remote = [server._tool(name, "", schema, None) for name, (schema, _) in AWKWARD.items()]
     tools = [*own.values(), *inputs, *(tool.spec for tool in remote)]
     topics = classes_given_to("ReadingTopic", 1)
     fullest_reading = full._joined(full.Extraction, *topics, full.Summaries)
