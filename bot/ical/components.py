@@ -8,7 +8,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from icalendar import Component, vText
+from icalendar.parser import unescape_backslash
 
+from bot.ical.outlook import ALL_DAY_MARKS, set_whole_days
 from bot.ical.writing import GOES, TAKES
 from bot.ical.zones import FileZones
 
@@ -16,6 +18,7 @@ _NEEDED = {"DTSTART", "DUE", "RRULE", "EXDATE", "RDATE", "RECURRENCE-ID"}
 _TIMES = _NEEDED - {"RRULE"} | {"DTEND", "TRIGGER"}
 _WORDS = {"SUMMARY", "LOCATION", "DESCRIPTION", "COMMENT", "URL", "ATTENDEE", "ORGANIZER", GOES, TAKES}
 _READ = _NEEDED | _TIMES | _WORDS | {"BEGIN", "END", "UID", "SEQUENCE", "DTSTAMP", "STATUS", "TRANSP", "DURATION"}
+_READ |= set(ALL_DAY_MARKS)
 _COMPONENTS = ("VTIMEZONE", "VEVENT", "VTODO")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f]")
 
@@ -41,6 +44,12 @@ class ComponentText:
     def uid(self) -> str:
         uids = (line.partition(":")[2].strip() for line in self.own_lines if name_of(line) == "UID")
         return str(vText.from_ical(next(uids, "")))
+
+    @property
+    def title(self) -> str:
+        """It can be read even if the rest cannot."""
+        titles = (line.partition(":")[2] for line in self.own_lines if name_of(line) == "SUMMARY")
+        return clean_text(unescape_backslash(next(titles, "")))
 
     @property
     def is_undated_todo(self) -> bool:
@@ -93,6 +102,7 @@ class FileComponents:
             component.pop("DURATION", None)
             if "DUE" in component:
                 component["DTSTART"] = component["DUE"]
+        set_whole_days(component)
         return component
 
     def _keep(self, text: ComponentText) -> None:

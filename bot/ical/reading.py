@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from icalendar import vText
+from icalendar.parser import unescape_backslash
 from pydantic import ValidationError
 
 from bot.ical.components import ComponentText, FileComponents, clean_text, values_of, words_of
@@ -54,7 +54,7 @@ class CalendarFile:
 
     def __init__(self, lines: Iterable[str], zone: ZoneInfo, owner: Collection[str] = ()) -> None:
         self._file = FileComponents(lines, zone)
-        self.name = clean_text(vText.from_ical(self._file.headers.get("X-WR-CALNAME", "")))
+        self.name = clean_text(unescape_backslash(self._file.headers.get("X-WR-CALNAME", "")))
         self._wide_zone = named_zone(self._file.headers.get("X-WR-TIMEZONE", ""))
         self._zone = zone
         self._method = self._file.headers.get("METHOD", "").upper()

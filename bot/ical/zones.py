@@ -11,7 +11,8 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, available_timezones
 
-from icalendar import Component, Timezone, vText
+from icalendar import Component, Timezone
+from icalendar.parser import unescape_backslash
 from icalendar.timezone import TZP
 from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 
@@ -20,6 +21,7 @@ from memory.calendar import rule_fields
 # Some programs do not quote a name such as "(UTC+01:00) Berlin".
 _ZONE_PARAMETER = re.compile(r';TZID=(?:"([^"]*)"|([^;]*))', re.IGNORECASE)
 _LOCAL_TIME = re.compile(r"(\d{8}T\d{6})Z?")
+_OUTLOOKS_UTC = "tzone://microsoft/utc"
 _WEEKS = 106
 _FIRST_YEAR, _YEARS_AHEAD = 1990, 5
 
@@ -39,7 +41,7 @@ class FileZones:
     def define(self, lines: Sequence[str]) -> None:
         """Takes the lines between a VTIMEZONE's BEGIN and END. A definition that cannot be read is left out."""
         with suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError):
-            [name] = [vText.from_ical(line.partition(":")[2]) for line in lines if line.upper().startswith("TZID")]
+            [name] = [unescape_backslash(line.partition(":")[2]) for line in lines if line.upper().startswith("TZID")]
             rules = [rule_fields(line) for line in lines if line.upper().startswith("RRULE")]
             is_quick_to_follow = all(rule["FREQ"] == "YEARLY" and "BYSECOND" not in rule for rule in rules)
             if is_quick_to_follow and name.strip("/ ") not in _zone_names():
@@ -55,7 +57,7 @@ class FileZones:
         head, _, times = line.rpartition(":")
         if (parameter := _ZONE_PARAMETER.search(head)) is None:
             return line
-        name = (parameter[1] or parameter[2] or "").strip()
+        name = unescape_backslash(parameter[1] or parameter[2] or "").strip()
         if rules := self._defined.get(name.strip("/")):
             zone = self._like(name, rules, int(times.strip()[:4]))
             times = _LOCAL_TIME.sub(lambda local: _converted(local[1], rules, zone), times)
@@ -80,6 +82,8 @@ class FileZones:
 @lru_cache(maxsize=256)
 def named_zone(name: str) -> ZoneInfo | None:
     """Knows the names of the tz database, also behind a prefix such as "/mozilla.org/20050126_1/", and Windows'."""
+    if name.strip().casefold() == _OUTLOOKS_UTC:
+        return ZoneInfo("UTC")
     with suppress(OSError, ValueError):
         zone = TZP().timezone(name.strip())  # A provider of its own has none of the zones that other files define.
         return zone if isinstance(zone, ZoneInfo) and zone.key in _zone_names() else None

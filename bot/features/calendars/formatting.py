@@ -26,13 +26,15 @@ _SHOWN_CHANGES = 10
 _SHOWN_SPANS = 30
 
 
-def overview(user: UserContext, followed: Sequence[FollowedCalendar], links: Sequence[PlacedLink] = ()) -> Markup:
+def overview(user: UserContext, followed: Sequence[FollowedCalendar], links: Sequence[PlacedLink] = ()) -> Reply:
     lines = [
         user.t("calendars.line", name=calendar.name, count=len(calendar.events), read=user.moment(calendar.read_at))
         for calendar in followed
     ]
     notes = [note(user, calendar) for calendar in followed for note in (_left_out, _unreadable, refusals)]
-    return paragraphs(bullets(lines), *notes, *(link_line(user, each) for each in links), user.t("calendars.how"))
+    text = paragraphs(bullets(lines), *notes, *(link_line(user, each) for each in links), user.t("calendars.how"))
+    quoted = [calendar.id for calendar in followed if calendar.faults]
+    return Reply(text, quoted, untrusted=bool(quoted))
 
 
 def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Room]) -> Question:
@@ -50,10 +52,10 @@ def following(user: UserContext, calendar: FollowedCalendar, rooms: Sequence[Roo
         user.t("calendars.offer") if rooms else None,
         user.t("calendars.other_rooms") if len(rooms) > _OFFERED_ROOMS else None,
     )
-    return Question(text, choices=choices, shared=True)
+    return Question(text, choices=choices, shared=True, untrusted=bool(calendar.faults))
 
 
-def stopped(user: UserContext, outcome: StopOutcome) -> Reply | Markup:
+def stopped(user: UserContext, outcome: StopOutcome) -> Reply:
     if outcome.matches.only:
         return Reply(user.t("calendars.stopped", name=outcome.matches.only.name), undoable=True)
     options = [Option(match.name, StopFollowing(id=match.id), [match.id]) for match in outcome.matches.candidates]
@@ -134,6 +136,7 @@ def _left_out(user: UserContext, calendar: FollowedCalendar) -> Markup | None:
 
 
 def _unreadable(user: UserContext, calendar: FollowedCalendar) -> Markup | None:
-    return (
-        user.t("calendars.unreadable", name=calendar.name, count=calendar.unreadable) if calendar.unreadable else None
-    )
+    if not calendar.unreadable:
+        return None
+    lines = [user.t("calendars.fault", title=title or "…", cause=cause) for title, cause in calendar.faults]
+    return paragraphs(user.t("calendars.unreadable", name=calendar.name, count=calendar.unreadable), bullets(lines))

@@ -25,7 +25,7 @@ from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFol
 from bot.features.calendars.repository import CalendarLinkRepository, CalendarRepository
 from bot.features.calendars.service import FAILURES_BEFORE_NOTICE, MAX_CALENDARS, CalendarService, TooManyCalendars
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
-from bot.infra.i18n import Markup, escaped, paragraphs
+from bot.infra.i18n import escaped, paragraphs
 from bot.infra.keyring import KeyUnavailable
 from bot.timeparse import read_period
 
@@ -73,7 +73,7 @@ class CalendarHandlers:
         else:
             say(turn, await self.overview(turn))
 
-    async def overview(self, user: UserContext) -> Markup:
+    async def overview(self, user: UserContext) -> Reply:
         links = await self.linking.placed(await self.links.of_person(user.person.id))
         return formatting.overview(user, await self.calendars.of_person(user.person.id), links)
 

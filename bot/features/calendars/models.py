@@ -10,6 +10,7 @@ from bot.infra.owned import Owned
 from memory.calendar import CalendarEvent
 
 UNSENT = "unsent"  # No event has this digest, so Kith's version counts as changed.
+NAMED_FAULTS = 5
 
 
 class RemoteCalendar(BaseModel):
@@ -55,6 +56,7 @@ class ReadSource(BaseModel):
     key: str
     version: str  # This hash changes when its events do.
     unreadable: int = 0  # This many of its events could not be read.
+    faults: list[tuple[str, str]] = []  # The first few of those have their titles and causes here.
 
 
 class FollowedCalendar(Owned):
@@ -73,6 +75,10 @@ class FollowedCalendar(Owned):
     @property
     def unreadable(self) -> int:
         return sum(source.unreadable for source in self.sources)
+
+    @property
+    def faults(self) -> list[tuple[str, str]]:
+        return [fault for source in self.sources for fault in source.faults][:NAMED_FAULTS]
 
 
 class FollowedId(BaseModel):

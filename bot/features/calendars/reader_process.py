@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -38,12 +37,18 @@ class ReadOccurrence(BaseModel):
     end: datetime
 
 
+class UnreadEvent(BaseModel):
+    source: str
+    title: str = ""
+    cause: str
+
+
 class FilesRead(BaseModel):
     name: str = ""
     objects: dict[str, ReadObject] = {}
     occurrences: list[ReadOccurrence] = []
     cut_at: datetime | None = None  # Occurrences from this moment on are left out.
-    unreadable: list[str] = []  # For each event that could not be read, this has the name of its text.
+    unreadable: list[UnreadEvent] = []
 
 
 def read(given: FilesToRead) -> FilesRead:
@@ -52,13 +57,16 @@ def read(given: FilesToRead) -> FilesRead:
     if given.period is None:
         return FilesRead(objects={name: _object(file) for name, file in files})
     result = FilesRead(name=next((file.name for _, file in files), ""))
-    result.unreadable += [name for name, text in given.texts if not text]
+    result.unreadable += [UnreadEvent(source=name, cause="it is empty") for name, text in given.texts if not text]
     for name, item in ((name, item) for name, file in files for item in file.items()):
-        with suppress(ValueError, OverflowError):
-            if isinstance(item, CalendarItem):
-                result.occurrences += list(_expanded(name, item, *(at.astimezone(zone) for at in given.period)))
-                continue
-        result.unreadable.append(name)
+        if isinstance(item, UnreadableItem):
+            result.unreadable.append(UnreadEvent(source=name, title=item.text.title, cause=item.cause))
+            continue
+        try:
+            result.occurrences += list(_expanded(name, item, *(at.astimezone(zone) for at in given.period)))
+        except (ValueError, OverflowError):
+            title = item.event.title if item.event else ""
+            result.unreadable.append(UnreadEvent(source=name, title=title, cause="its times cannot be worked out"))
     result.occurrences.sort(key=lambda each: each.start)
     if result.occurrences[MAX_EVENTS:]:
         result.occurrences, result.cut_at = result.occurrences[:MAX_EVENTS], result.occurrences[MAX_EVENTS].start

@@ -15,6 +15,7 @@ from bot.core.turn import NotAllowed
 from bot.features.calendars.download import CalendarDownload, KnownVersions, download
 from bot.features.calendars.links import CalendarLinkService
 from bot.features.calendars.models import (
+    NAMED_FAULTS,
     CalendarLogin,
     FollowedCalendar,
     FollowedId,
@@ -23,7 +24,7 @@ from bot.features.calendars.models import (
     RemoteCalendar,
     SyncCalendar,
 )
-from bot.features.calendars.reader_process import MAX_EVENTS, FilesToRead, ReadOccurrence
+from bot.features.calendars.reader_process import MAX_EVENTS, FilesToRead, ReadOccurrence, UnreadEvent
 from bot.features.calendars.reading import read_files
 from bot.features.calendars.repository import CalendarLinkRepository, CalendarRepository
 from bot.features.calendars.syncing import ANNOUNCE_WITHIN
@@ -143,9 +144,7 @@ class CalendarService:
         fresh = await asyncio.to_thread(lambda: [_followed(each, linked) for each in read.occurrences])
         _set_events(calendar, [*kept, *fresh], [read.cut_at, calendar.cut_at if unchanged else None])
         calendar.sources = [
-            earlier[key]
-            if key in unchanged
-            else ReadSource(key=key, version=version, unreadable=read.unreadable.count(key))
+            earlier[key] if key in unchanged else _read_source(key, version, read.unreadable, is_linked=key in linked)
             for key, version in found.versions.items()
         ]
         is_one = len(found.calendars) == 1 and URL(login.url).parts[2:]
@@ -179,6 +178,15 @@ class FollowingReverter(Reverter):
 
 def next_wait(failures: int) -> timedelta:
     return _SYNC_INTERVAL * min(1 << min(failures, 5), 24)
+
+
+def _read_source(key: str, version: str, unreadable: Sequence[UnreadEvent], *, is_linked: bool) -> ReadSource:
+    """No words of a linked calendar are kept here, since erasing one of its events would miss them."""
+    own = [each for each in unreadable if each.source == key]
+    faults = [
+        ("" if is_linked else shortened(redact(each.title), 80), redact(each.cause)) for each in own[:NAMED_FAULTS]
+    ]
+    return ReadSource(key=key, version=version, unreadable=len(own), faults=faults)
 
 
 def _set_events(calendar: FollowedCalendar, events: list[FollowedOccurrence], cuts: list[datetime | None]) -> None:
