@@ -49,7 +49,8 @@ async def import_file(
         speaker = await _speaker(bundle, user, me)
         importer = kith.get(TransferService).importer(user, speaker, ImportTally(), Translator("en"))
         doubts = [
-            _settled(doubt, date_order) for doubt in await asyncio.to_thread(bundle.date_doubts, regions_of(user))
+            _settled(doubt, date_order)
+            for doubt in await asyncio.to_thread(bundle.date_doubts, regions_of(user), user.now)
         ]
         records = bundle.with_dates_settled(doubts).read(ZoneInfo(user.zone))
         with _progress_bar() as bar:

@@ -135,7 +135,7 @@ class TransferHandlers:
                 return None
         progress = ImportProgress(file=fingerprint(turn.work.job.key, file.reference), name=file.name)
         progress.conversation = await self._conversation_for(turn, turn.room, bundle, chat) if turn.room else None
-        progress.date_doubts = await asyncio.to_thread(bundle.date_doubts, regions_of(turn))
+        progress.date_doubts = await asyncio.to_thread(bundle.date_doubts, regions_of(turn), turn.now)
         await self.uploads.write(turn.person.id, progress.file, content)
         speakers = await asyncio.to_thread(bundle.speakers, progress.conversation)
         speakers.sort(key=lambda speaker: plain(speaker.name) != plain(turn.person.name))

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -159,11 +160,11 @@ class Bundle:
     def is_like_a_log(self) -> bool:
         return self.may_be_no_chat and all(is_like_a_log(_opening(part.source)) for part in self.parts)
 
-    def date_doubts(self, regions: Collection[str]) -> list[DateDoubt]:
+    def date_doubts(self, regions: Collection[str], now: datetime) -> list[DateDoubt]:
         """Returns one for each chat whose dates fit several orders. Settle them before it is imported."""
         with suppress(*_DAMAGED):  # Reading it reports that.
-            doubts = [whatsapp_date_doubt(part.source, regions) for part in self.parts if part.format == "WhatsApp"]
-            return list(filter(None, doubts))
+            sources = [part.source for part in self.parts if part.format == "WhatsApp"]
+            return list(filter(None, (whatsapp_date_doubt(source, regions, now) for source in sources)))
         return []
 
     def with_dates_settled(self, doubts: Iterable[DateDoubt]) -> Self:

@@ -105,9 +105,9 @@ def is_like_a_log(opening: str) -> bool:
     )
 
 
-def whatsapp_date_doubt(source: ImportSource, regions: Collection[str]) -> DateDoubt | None:
+def whatsapp_date_doubt(source: ImportSource, regions: Collection[str], now: datetime) -> DateDoubt | None:
     with source.text() as file:
-        return date_doubt(source.name, _Stamps(file).dates, regions)
+        return date_doubt(source.name, _Stamps(file).dates, regions, now)
 
 
 def whatsapp(source: ImportSource, zone: tzinfo, order: DateOrder | None = None) -> Iterator[ImportItem]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta, timezone
 from functools import cache
 from itertools import pairwise
 from typing import Literal
@@ -19,6 +19,7 @@ _ORDERS: tuple[DateOrder, ...] = ("dMy", "Mdy", "yMd")
 _YEARS = range(2009, 2052)  # WhatsApp is from 2009, and from 52 on a year of two digits is Buddhist.
 _CALENDARS = ("buddhist", "persian", "islamic-umalqura", "roc")  # In those years, their numbers are all different.
 _CLOCK_CHANGE = timedelta(days=1)  # A phone that travels can put a message on the day before the last.
+_EARLIEST_ZONE = timezone(timedelta(hours=14))
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,27 @@ def fitting_orders(dates: Sequence[WrittenDate]) -> list[DateOrder]:
     return list({readings[order]: order for order in best}.values())
 
 
-def date_doubt(file: str, dates: Sequence[WrittenDate], regions: Collection[str]) -> DateDoubt | None:
+def date_doubt(file: str, dates: Sequence[WrittenDate], regions: Collection[str], now: datetime) -> DateDoubt | None:
     """Returns None if the dates settle their order. `regions` are those that the reader is known to be of."""
     if len(orders := fitting_orders(dates)) == 1:
         return None
     example = next(each for each in dates if len({each.read(order) for order in orders}) > 1)
+    orders = _least_in_future(dates, orders, now.astimezone(_EARLIEST_ZONE).date())
     readings = {order: day.isoformat() for order in orders if (day := example.read(order))}
     # If a day is read as the year, a chat seems to go on only once a year.
     years = {order: _count_years(dates, order) for order in orders}
     likely = [order for order in orders if years[order] == min(years.values())]
     usual = {_order_of_region(region, example) for region in regions}
     assumed = [order for order in likely if usual == {order} or (len(likely) == 1 and usual.isdisjoint(orders))]
+    # Only a phone in a zone further east can have written tomorrow's date, so that is never assumed.
+    assumed = [order for order in assumed if order in _least_in_future(dates, orders, now.date())]
+    assumed = orders if len(orders) == 1 and readings else assumed
     return DateDoubt(file=file, written=str(example), readings=readings, assumed=next(iter(assumed), None))
+
+
+def _least_in_future(dates: Sequence[WrittenDate], orders: Sequence[DateOrder], today: date) -> list[DateOrder]:
+    future = {order: sum((each.read(order) or today) > today for each in dates) for order in orders}
+    return [order for order in orders if future[order] == min(future.values())]
 
 
 def _count_years(dates: Sequence[WrittenDate], order: DateOrder) -> int:

@@ -53,9 +53,9 @@ async def test_another_tool_remembers_and_sets_reminders_over_mcp(tmp_path, cach
 
 
 async def test_a_script_is_told_when_the_order_of_a_chats_dates_is_open(kith, tmp_path):
-    (file := tmp_path / "_chat.txt").write_text("03/02/2027, 09:14 - Ana: the boiler was serviced\n")
+    (file := tmp_path / "_chat.txt").write_text("03/02/2026, 09:14 - Ana: the boiler was serviced\n")
     stopped = await kith("import", file, "--me", "Ana", KITH_TIMEZONE="Asia/Tokyo")
-    assert stopped.status == 1 and "Which day is 03/02/2027" in stopped.err and "Nothing was imported" in stopped.err
-    assert "--date-order dmy for Wed, 3 Feb 2027 or mdy for Tue, 2 Mar 2027" in stopped.err
+    assert stopped.status == 1 and "Which day is 03/02/2026" in stopped.err and "Nothing was imported" in stopped.err
+    assert "--date-order dmy for Tue, 3 Feb 2026 or mdy for Mon, 2 Mar 2026" in stopped.err
     done = await kith("import", file, "--me", "Ana", "--date-order", "MDY", KITH_TIMEZONE="Europe/London")
-    assert done.status == 0 and "2 Mar 2027" in done.out
+    assert done.status == 0 and "2 Mar 2026" in done.out

@@ -14,7 +14,8 @@ from bot.features.transfer.readers.bundle import Bundle
 from bot.features.transfer.readers.records import ImportFault, UnknownFormat
 from tests.bot.features.transfer.test_histories import zipped
 
-EITHER_ORDER = "03/02/2027, 09:14 - Ana: the boiler was serviced\n04/02/2027, 09:15 - Bo: good\n"
+EITHER_ORDER = "03/02/2026, 09:14 - Ana: the boiler was serviced\n04/02/2026, 09:15 - Bo: good\n"
+LATER = datetime(2052, 1, 1, tzinfo=UTC)
 
 
 def bundle(text, name="_chat.txt", encoding="utf-8"):
@@ -23,7 +24,7 @@ def bundle(text, name="_chat.txt", encoding="utf-8"):
 
 def said(text, regions=("GB",), **file):
     found = bundle(text, **file)
-    items = found.with_dates_settled(found.date_doubts(regions)).read(ZoneInfo("UTC"))
+    items = found.with_dates_settled(found.date_doubts(regions, LATER)).read(ZoneInfo("UTC"))
     return [
         each.cause if isinstance(each, ImportFault) else f"{each.at:%F %R} {each.speaker.name}: {each.text}"
         for each in items
@@ -152,19 +153,41 @@ der Schlüssel
     ],
 )
 def test_dates_that_fit_several_orders_follow_the_region_or_are_asked_about(dates, regions, assumed):
-    doubts = bundle("\n".join(f"{date} 09:00 - Bo: hi" for date in dates)).date_doubts(regions)
+    doubts = bundle("\n".join(f"{date} 09:00 - Bo: hi" for date in dates)).date_doubts(regions, LATER)
     assert (doubts[0].assumed if doubts else "certain") == assumed
+
+
+@pytest.mark.parametrize(
+    ("dates", "now", "assumed"),
+    [
+        (["03/02/27", "04/02/27"], "2027-03-01T20:00", "dMy"),
+        (["03/02/27"], "2027-03-01T03:00", "dMy"),
+        (["03/02/27"], "2027-03-01T20:00", None),
+        (["03/02/27"], "2027-03-02T08:00", "Mdy"),
+    ],
+)
+def test_an_order_that_puts_messages_in_the_future_does_not_fit(dates, now, assumed):
+    now = datetime.fromisoformat(now).replace(tzinfo=ZoneInfo("America/New_York"))
+    [doubt] = bundle("\n".join(f"{date}, 9:15 pm - Amma: key" for date in dates)).date_doubts(["US"], now)
+    assert doubt.assumed == assumed
+
+
+async def test_a_chat_of_last_month_is_not_read_into_the_next(offline, tmp_path):
+    await offline("/timezone New York")
+    (file := tmp_path / "WhatsApp Chat with Bo.txt").write_text(EITHER_ORDER.replace("2026", "2027"))
+    assert "I read 03/02/2027 as Wed, 3 Feb 2027" in (await offline(file=file)).text
+    assert "3 Feb 2027" in (await offline("/recall boiler")).text
 
 
 async def test_the_order_of_dates_is_stated_or_asked(offline, tmp_path):
     (file := tmp_path / "Discussion WhatsApp avec Bo.zip").write_bytes(zipped({"_chat.txt": EITHER_ORDER}))
-    assert "I read 03/02/2027 as Wed, 3 Feb 2027" in (await offline(file=file)).text
+    assert "I read 03/02/2026 as Tue, 3 Feb 2026" in (await offline(file=file)).text
     await offline("/timezone Tokyo", "bo")
     (file := tmp_path / "AnaとのWhatsAppチャット.zip").write_bytes(zipped({"Anaとのチャット.txt": EITHER_ORDER}))
     assert (await offline(file=file, user="bo")).buttons == ["Bo", "Ana", "None of these"]
-    assert (await offline.press("Bo", "bo")).buttons == ["Wed, 3 Feb 2027", "Tue, 2 Mar 2027"]
-    await offline.press("Tue, 2 Mar 2027", "bo")
-    assert "Ana, 2 Mar 2027" in (await offline("/recall boiler", "bo")).text
+    assert (await offline.press("Bo", "bo")).buttons == ["Tue, 3 Feb 2026", "Mon, 2 Mar 2026"]
+    await offline.press("Mon, 2 Mar 2026", "bo")
+    assert "Ana, 2 Mar 2026" in (await offline("/recall boiler", "bo")).text
 
 
 async def test_a_log_or_a_diary_stays_a_document(offline, tmp_path):
