@@ -23,7 +23,13 @@ from bot.features.calendars.link_handlers import CalendarLinkHandlers
 from bot.features.calendars.links import CalendarLinkService
 from bot.features.calendars.models import CalendarLogin, ShareBusyTimes, StopFollowing, SyncCalendar
 from bot.features.calendars.repository import CalendarLinkRepository, CalendarRepository
-from bot.features.calendars.service import FAILURES_BEFORE_NOTICE, MAX_CALENDARS, CalendarService, TooManyCalendars
+from bot.features.calendars.service import (
+    DAYS_AHEAD,
+    FAILURES_BEFORE_NOTICE,
+    MAX_CALENDARS,
+    CalendarService,
+    TooManyCalendars,
+)
 from bot.infra.http import WEB_ADDRESS, FetchFailed, address_in
 from bot.infra.i18n import escaped, paragraphs
 from bot.infra.keyring import KeyUnavailable
@@ -131,6 +137,10 @@ class CalendarHandlers:
         followed = [] if user.room else await self.calendars.of_person(user.person.id)
         linked = await self.service.linked_keys(user, [room.id for room in rooms]) if followed else set()
         return [entry for each in followed for entry in formatting.agenda_entries(user, each, start, end, linked)]
+
+    async def coming_events(self, user: UserContext) -> list[AgendaEntry]:
+        entries = await self.agenda(user, (), user.now, user.now + timedelta(DAYS_AHEAD + 1))
+        return [entry for entry in entries if entry.kind == "event" and entry.start > user.now]
 
     async def describe(self, user: UserContext) -> ExportSection:
         names = [escaped(calendar.name) for calendar in await self.calendars.of_person(user.person.id)]

@@ -3,6 +3,7 @@
 from bot.core import ChatCommand, Container, Handler, PersonalData, Plugin, Subscription
 from bot.core.events import DataRemoved, FactChanged, MembersChanged
 from bot.core.ports import FreeTimes
+from bot.core.services.events.followed import FollowedEvents
 from bot.core.services.shared.reverters import RecordReverter, Reverters
 from bot.features.calendars.free_time import FreeTimeService
 from bot.features.calendars.handlers import FREE_PHRASES, CalendarHandlers
@@ -25,6 +26,7 @@ def create(container: Container) -> Plugin:
     handlers, tools = container[CalendarHandlers], container[CalendarTools].all()
     links, linking = container[CalendarLinkHandlers], container[CalendarLinkService]
     container.provide(FreeTimes, container[FreeTimeService])
+    container[FollowedEvents].sources.append(handlers.coming_events)
     container[Reverters].update(
         followed_calendar=container[FollowingReverter],
         calendar_link=container[LinkReverter],

@@ -7,21 +7,26 @@ from datetime import datetime, time
 from functools import partial
 
 from bot.core import Turn
+from bot.core.ports import AgendaEntry
+from bot.core.services.events.followed import FollowedEvents
 from bot.core.services.facts import FactAnnouncer
 from bot.core.services.people.visibility import VisibilityService
 from bot.features.reminders.models import Anchor, Reminder
 from bot.infra.models import Models
+from bot.infra.owned import fingerprint
 from bot.timeparse import Anchored, Schedule, Unclear, read_when
 from bot.timeparse.events import schedule_from_event, shifted
 from bot.timeparse.models import StatedEvent
 from memory import Fact, NotFound
 from memory.calendar import CalendarEvent
+from memory.facts.views import with_event
 from memory.memory import Memory
 from memory.text.lookup import LookupResult, look_up
 from memory.text.time.normalization import MONTH_NAMES
 from memory.types import new_id
 
 _MAX_CANDIDATES = 10
+_FOLLOWED = "followed:"  # The id of a followed calendar's event starts with this.
 
 
 def _every_year(at: datetime, now: datetime) -> Schedule | Unclear:
@@ -40,11 +45,31 @@ def _gives_a_time(turn: Turn, fact: Fact, anchored: Anchored) -> bool:
     )
 
 
+def _as_fact(turn: Turn, entry: AgendaEntry) -> Fact:
+    """Gives a followed calendar's event the form of the other candidates. It is never stored."""
+    id, at = _FOLLOWED + fingerprint(entry.id), entry.start.astimezone(turn.now.tzinfo)
+    fact = Fact(
+        id=id,
+        version=id,
+        text=f"{entry.text}, {turn.day(at) if entry.all_day else turn.moment(at)}",
+        subject=entry.text,
+        kind="event",
+        person=turn.person.id,
+        valid_from=turn.now,
+        learned_at=turn.now,
+        untrusted=True,
+    )
+    start = at.date() if entry.all_day else at.replace(tzinfo=None)
+    return with_event(fact, CalendarEvent(title=entry.text, start=start, zone=turn.zone))
+
+
 def schedule_from_fact(turn: Turn, fact: Fact | None, anchored: Anchored) -> tuple[Schedule | Unclear, Anchor | None]:
     if fact is None or (schedule := schedule_from_event(fact, anchored.offset, turn.zone)) is None:
         return Unclear(reason="missing"), None
     if anchored.yearly and not schedule.repeats:
         return _every_year(schedule.first, turn.now), None
+    if fact.id.startswith(_FOLLOWED):
+        return schedule, None
     return schedule, Anchor(fact=fact.id, seconds=anchored.offset.total_seconds())
 
 
@@ -54,6 +79,7 @@ class AnchorService:
     announcer: FactAnnouncer
     models: Models
     visibility: VisibilityService
+    followed: FollowedEvents
 
     async def events(self, turn: Turn, anchored: Anchored) -> LookupResult[Fact]:
         """Returns the facts that may give a reminder its time."""
@@ -71,10 +97,15 @@ class AnchorService:
             return LookupResult(in_request)
         if len({schedule_from_event(fact, anchored.offset, turn.zone) for fact in matches.exact}) == 1:
             return LookupResult(matches.exact[:1])  # Several people may have mentioned one event.
-        return matches if matches.exact else LookupResult(near=dated)
+        if matches.exact:
+            return matches
+        followed = await self._followed(turn, anchored)
+        return LookupResult(followed) if followed else LookupResult(near=dated)
 
     async def chosen(self, turn: Turn, anchored: Anchored, id: str) -> LookupResult[Fact]:
         """Returns no match if the fact has gone since the person was asked."""
+        if id.startswith(_FOLLOWED):
+            return LookupResult([fact for fact in await self._followed(turn, anchored) if fact.id == id])
         with suppress(NotFound):
             if _gives_a_time(
                 turn, fact := await self.memory.facts.get(await self.visibility.scope(turn), id), anchored
@@ -115,6 +146,14 @@ class AnchorService:
             await self.memory.tracked.write(turn.scope, fact, None, partial(self.announcer.record, turn))
         reminder.anchor = Anchor(fact=fact.id if fact else None, seconds=event.offset.total_seconds())
         reminder.derived_from += [fact.id] if fact else []
+
+    async def _followed(self, turn: Turn, anchored: Anchored) -> list[Fact]:
+        """Returns the next time of each title in the followed calendars that the words name."""
+        entries = await self.followed.coming(turn)
+        titles = look_up(anchored.words, dict.fromkeys(each.text for each in entries), lambda title: [title]).exact
+        facts = ((_as_fact(turn, each) for each in entries if each.text == title) for title in titles)
+        soonest = (next((fact for fact in each if _gives_a_time(turn, fact, anchored)), None) for each in facts)
+        return list(filter(None, soonest))
 
     async def _upcoming(self, turn: Turn) -> Sequence[Fact]:
         return await self.memory.facts.upcoming(turn.scope, everyone=True)

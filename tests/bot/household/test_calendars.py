@@ -69,3 +69,13 @@ async def test_a_calendar_with_too_many_events_says_where_it_ends(home, site):
     assert "leaves out" in (await home("/agenda 20 July", "Sarah")).text
     free = (await home("/free me 20 July", "Sarah")).text
     assert "no further than" in free and "Free for" not in free
+
+
+async def test_a_reminder_can_be_timed_by_a_followed_event_in_private_only(home, site):
+    events = [("Review", "12T1000", "12T1100"), ("Zahnarzt Jörg", "15T0900", "15T1000")]
+    await home(f"/calendar {serve(site, '/s', *events, ('Zahnarzt Mia', '16T0900', '16T1000'))}", "Sarah")
+    assert not (await home("remind me an hour before Review", "Sarah", room="family")).reminders
+    assert list((await home("remind me an hour before Review", "Sarah")).reminders.values()) == [["2027-03-12T09:00"]]
+    asked = await home("remind me 2 hours before Zahnarzt", "Sarah")
+    assert "Zahnarzt Jörg" in asked.text and "Zahnarzt Mia" in asked.text
+    assert ["2027-03-16T07:00"] in (await home.press("2", "Sarah")).reminders.values()
