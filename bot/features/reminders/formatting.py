@@ -286,7 +286,8 @@ def _which_event(user: UserContext, needs: NeedsEventChoice) -> Question:
         for fact in needs.events
     ]
     answer = WhenAnswer(**draft.with_time(Unclear(reason="missing")).model_dump())
-    return which_one(user, options, user.t("reminders.which_event", text=draft.request.what), on_reply=answer)
+    question = which_one(user, options, user.t("reminders.which_event", text=draft.request.what), on_reply=answer)
+    return replace(question, untrusted=any(fact.untrusted for fact in needs.events))
 
 
 def _which_reading(user: UserContext, reminder: Reminder, readings: Readings) -> Question:

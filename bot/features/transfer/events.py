@@ -1,6 +1,7 @@
 """Makes a person's events from those of an imported calendar."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from bot.core import Turn, UserContext
@@ -65,8 +66,7 @@ class EventImporter:
             await self.imports.save(mark.model_copy(update={"event": saved.id, "derived_from": [saved.id]}))
             # The reminders of a changed occurrence are not timed by the event, so they would stay at its old time.
             outdated = {each.entry for each in earlier.mark.occurrences} - {each.entry for each in mark.occurrences}
-            for entry in filter(None, outdated):
-                await self.reminders.cancel_for_event(turn, None, entry, "")
+            await self._cancel_reminders(turn, outdated)
             return None if outcome.is_unchanged else outcome
 
         try:
@@ -75,6 +75,14 @@ class EventImporter:
             return None
         self._count += change is not None and old is None
         return change
+
+    async def cancel_reminders(self, user: UserContext, entries: Iterable[str]) -> None:
+        """Cancels those that derive from these log entries."""
+        await self.turns.run(user, lambda turn: self._cancel_reminders(replace(turn, cause="background"), entries))
+
+    async def _cancel_reminders(self, turn: Turn, entries: Iterable[str]) -> None:
+        for entry in filter(None, entries):
+            await self.reminders.cancel_for_event(turn, None, entry, "")
 
     async def _is_to_be_added(self, user: UserContext, uid: str, new: CalendarEvent) -> bool:
         known = await self._read(user)

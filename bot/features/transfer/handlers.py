@@ -127,7 +127,7 @@ class TransferHandlers:
             return None
         except DeliveryError:
             return None
-        if turn.room and not bundle.is_chat:
+        if (turn.room and not bundle.is_chat) or (bundle.is_of_documents and not is_asked_for):
             return None
         if bundle.may_be_no_chat and not is_asked_for:
             may_import = not turn.room or await self.membership.administers(turn, turn.room)

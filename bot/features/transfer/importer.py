@@ -151,6 +151,8 @@ class Importer:
             event = (await self.events.earlier(user, uid)).mark.event if any(is_new) else ""
             for each, pieces in compress(zip(found.times, logged, strict=True), is_new):
                 await self._store_time(each, pieces, event if each.id == uid else "")
+                if each.id == uid and found.covered:
+                    await self.events.cancel_reminders(user, found.covered)
 
     def _with_entries(self, imported: ImportedEvent) -> ImportedEvent:
         entries = {

@@ -33,6 +33,8 @@ class MergedEvent:
     is_news: bool  # Otherwise the stored event stays as it is, with any changes that the person has made.
     # These changes to single times no longer hold. Each has its usual time, and no event if it was cancelled.
     dropped: list[tuple[date, CalendarEvent | None]] = field(default_factory=list)
+    # The series' reminder in `times` also covers the changed times that have their own from these log entries.
+    covered: list[str] = field(default_factory=list)
 
 
 def merged(imported: ImportedEvent, earlier: EarlierImport) -> MergedEvent | None:
@@ -57,7 +59,7 @@ def _with_series(
     if given is None:
         return MergedEvent(None, imported.times, revised, digest != mark.digest or mark.revision is None)
     marks = {_own_time(given, each.replaces): _mark_of(each, is_separate=False) for each in imported.occurrences}
-    series, times, dropped = given, imported.times, []
+    series, times, dropped, covered = given, imported.times, [], []
     for known in mark.occurrences:
         at = _own_time(given, known.replaces)
         if at in marks and not marks[at].revision.is_older_than(known.revision):
@@ -74,12 +76,13 @@ def _with_series(
                 occurrence = following(occurrence, stored, given, at)
             series, marks[at] = _with_occurrence(series, at, occurrence), known
             times = _with_moved_time(times, imported.uid, given, at, occurrence)
+            covered += [known.entry] if known.entry else []
         elif occurrence or at not in given.skipped:
             dropped.append((at, occurrence))
     revised.occurrences = list(marks.values())
     is_news = digest != mark.digest or bool(dropped)
     return MergedEvent(
-        series if series is given else fit_to_store(series, series.zone), times, revised, is_news, dropped
+        series if series is given else fit_to_store(series, series.zone), times, revised, is_news, dropped, covered
     )
 
 

@@ -44,6 +44,7 @@ from bot.ical.components import is_calendar
 OWN_FILE = "kith.json"
 _NOTES = re.compile(r"(?:^|/)(?:(?:MEMORY|USER)(?: ?\(\d+\))?|memory/\d{4}-\d\d-\d\d[^/]*)\.md$", re.IGNORECASE)
 _DATA = (".json", ".jsonl", ".ics", ".ical", ".txt")
+_SYSTEM_FILE = re.compile(r"(?:^|/)(?:__MACOSX/|\.|Thumbs\.db$|desktop\.ini$)")
 _CHATS = ("Telegram", "WhatsApp", "Slack")
 _MANIFEST = re.compile(r"manifest-.*\.json")
 _LISTS = ("", "item", "results.item", "memories.item", "conversations.item", "data.item")
@@ -103,6 +104,7 @@ class Bundle:
 
     parts: list[BundleFile]
     archive: str = ""  # This is the name of the zip that held them.
+    has_other_files: bool = False
 
     @classmethod
     def of_path(cls, path: Path, limit: int) -> Self:
@@ -137,7 +139,8 @@ class Bundle:
                 names = slack_names(by_name["users.json"])
                 bundle = cls([replace(part, names=names) for part in bundle.parts])
         _check_size(bundle.size, limit)
-        return bundle
+        files = [each for each in sources if each.size and not _SYSTEM_FILE.search(each.name)]
+        return replace(bundle, has_other_files=len(files) > len(bundle.parts))
 
     @classmethod
     def _of(cls, parts: Iterable[BundleFile | None], sources: Iterable[ImportSource]) -> Self:
@@ -150,6 +153,11 @@ class Bundle:
     def is_chat(self) -> bool:
         """Whether it is all talk between people."""
         return all(part.format in _CHATS for part in self.parts)
+
+    @property
+    def is_of_documents(self) -> bool:
+        """A program's export has its own side files, but a calendar among other files is just one of them."""
+        return self.has_other_files and self.formats == "iCalendar"
 
     @property
     def may_be_no_chat(self) -> bool:
@@ -292,7 +300,7 @@ def _members(file: Path | IO[bytes]) -> list[ImportSource]:
         archive = zipfile.ZipFile(file)
     except _DAMAGED:
         raise UnknownFormat("unknown") from None
-    if any(member.flag_bits & 1 for member in archive.infolist()):
+    if any(member.flag_bits & 1 and may_be_importable(member.filename) for member in archive.infolist()):
         raise UnknownFormat("locked")
     # Some of Windows' programs separate folders with backslashes.
     members = ((each.filename.replace("\\", "/"), each) for each in archive.infolist())

@@ -16,6 +16,7 @@ from bot.features.transfer.merging import EarlierImport, merged
 from bot.features.transfer.models import EventImport
 from bot.features.transfer.readers.bundle import Bundle
 from bot.ical.expansion import occurrences
+from tests.bot.features.documents.test_containers import encrypted
 from tests.bot.features.transfer.test_histories import zipped
 
 INVITATIONS = Path(__file__).with_name("samples") / "invitations"
@@ -122,6 +123,23 @@ async def test_a_moved_time_keeps_its_reminder_until_it_is_erased(offline, send,
     with zipfile.ZipFile(export) as archive:
         [mark] = [each for each in json.loads(archive.read("kith.json")) if each["type"] == "event_import"]
     assert mark["occurrences"] == [] and "nordbad" not in await everything_stored()
+
+
+async def test_a_time_that_came_moved_with_its_series_has_one_reminder_after_an_update(send):
+    await send(together(text("swim"), text("swim-one-moved")))
+    updated = await send(text("swim-with-place"))
+    times = sorted(at[:16] for each in updated["reminders"] for at in each["next"])
+    assert times == ["2032-03-05T16:00", "2032-03-13T10:00", "2032-03-19T16:00"]
+
+
+async def test_a_zip_of_documents_with_a_calendar_among_them_loses_none(offline, tmp_path):
+    files = {"Camp/kit.txt": "Bring Gummistiefel.", "Camp/swim.ics": text("swim").replace("2027", "2032")}
+    (file := tmp_path / "camp.zip").write_bytes(zipped(files))
+    assert "Saved camp.zip" in (await offline(file=file)).text
+    assert "Gummistiefel" in (await offline("/recall Gummistiefel")).text
+    assert list((await offline("/import", file=file)).reminders) == ["Swim"]
+    file.write_bytes(encrypted(zipped({"keys.txt": "With Dev", "pay.pdf": "Locked"}), "pay.pdf"))
+    assert "pay.pdf" in (await offline(file=file, user="bo")).text
 
 
 async def test_the_report_says_what_became_of_a_series(offline, send):
