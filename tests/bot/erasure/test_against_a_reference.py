@@ -52,6 +52,12 @@ async def test_what_an_event_and_its_changes_store_is_erased(world):
     assert run.taken["skip_event"] and run.taken["forget"]
 
 
+async def test_what_an_imported_invitation_stores_is_erased(world):
+    run = world(2, {"import_invitation": 3, "forget": 4, "remove": 1})
+    await run.run(10)
+    assert run.taken["import_invitation"] and run.taken["forget"]
+
+
 async def test_what_a_transcript_and_a_scheduled_report_store_is_erased(world):
     run = world(2, {"send_transcript": 3, "schedule_report": 2, "forget": 4, "remove": 1})
     await run.run(12)

@@ -368,6 +368,22 @@ class World:
         if "Add all" in report.buttons and self.chance.random() < 0.5:
             await self._act(user, room, press="Add all")
 
+    async def import_invitation(self):
+        """Its words are in an event, a moved time and their reminders, and Kith keeps the revisions of both."""
+        user = self.chance.choice(USERS)
+        marker = self.reference.add(user, "Rehearse {}", "tracked")
+        marker.messages[""] = None
+        times = (
+            "DTSTART:20320305T160000Z\nRRULE:FREQ=WEEKLY",
+            "DTSTART:20320313T100000Z\nRECURRENCE-ID:20320312T160000Z",
+        )
+        uid = f"{self.chance.getrandbits(64):x}"
+        events = "".join(f"BEGIN:VEVENT\nUID:{uid}\nSUMMARY:{marker.text}\n{each}\nEND:VEVENT\n" for each in times)
+        (file := self.settings.home / f"{uid}.ics").write_text(
+            f"BEGIN:VCALENDAR\nMETHOD:REQUEST\n{events}END:VCALENDAR\n"
+        )
+        await self._act(user, None, file=file)
+
     async def send_transcript(self):
         """Its words are behind a button, and after a press in a commitment."""
         user, room = self._somewhere()
