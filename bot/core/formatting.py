@@ -14,6 +14,8 @@ from bot.infra.models.errors import BudgetSpent, Limit
 from bot.timeparse import describe_moment
 from memory import Fact, Item, best_hits
 from memory.documents.differences import Difference
+from memory.documents.splitting import cited
+from memory.documents.table_excerpts import has_table, table_excerpt
 from memory.pages import Revision
 from memory.text.matching import Keywords
 from memory.text.relevant_part import relevant_part
@@ -91,7 +93,7 @@ def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
         if item.status not in (*LIVE, "archived"):
             return quote_line(user, item, origins, user.t("memory.outdated"))
         return quote_line(user, item, origins, user.t("memory.partly_outdated") if item.is_doubtful else None)
-    text = shortened(item.text, 2 * _QUOTED_CHARACTERS)
+    text, rows = _citation_and_rows(item) or (shortened(item.text, 2 * _QUOTED_CHARACTERS), "")
     notes = [
         *([item.speaker] if item.speaker and item.person != user.person.id else []),
         *filter(None, [origins.sent_by_member.get(item.id)]),
@@ -101,7 +103,21 @@ def item_line(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
         user.day(item.at),
     ]
     line = user.t("memory.noted", text=text, notes=", ".join(notes))
-    return with_origin(user, line, origins.title(item), origins.link(item))
+    line = with_origin(user, line, origins.title(item), origins.link(item))
+    return above_rows(line, rows) if rows else line
+
+
+def above_rows(line: Markup, rows: str) -> Markup:
+    """Puts a table's rows under the line that cites them, each on a line of its own."""
+    return Markup(line + escaped(f"\n{rows}"))
+
+
+def _citation_and_rows(item: Item) -> tuple[str, str] | None:
+    """Splits a passage that holds a table, whose lines must be neither joined nor cut."""
+    if item.kind != "passage" or not has_table(item.text):
+        return None
+    source, rows = cited(item.text)
+    return f"[{source}]", rows
 
 
 def search_results(user: UserContext, query: str, items: Sequence[Item], origins: Origins) -> tuple[Markup, list[Item]]:
@@ -113,8 +129,11 @@ def search_results(user: UserContext, query: str, items: Sequence[Item], origins
 
 
 def focused(item: Item, query: str, size: int = _NOTED_CHARACTERS) -> Item:
-    """Returns a long item with only the part that bears on the query. A passage is short, and keeps its citation."""
-    text = item.text if item.kind == "passage" else relevant_part(item.text, query, size, item.focus)
+    """Returns a long item with only the part that bears on the query. A passage is short, so it loses only rows."""
+    if item.kind == "passage":
+        text = table_excerpt(item.text, query, size)
+    else:
+        text = relevant_part(item.text, query, size, item.focus)
     return item.model_copy(update={"text": text})
 
 
@@ -136,9 +155,11 @@ def item_note(user: UserContext, item: Item, origins: Origins = UNKNOWN_ORIGINS)
         status += f", until {(item.until - timedelta(seconds=1)).astimezone(user.now.tzinfo):%Y-%m-%d}"
     if item.event_at and not item.all_day:  # A bare date is in the text, and would shift in another zone.
         status += f", takes place {item.event_at.astimezone(user.now.tzinfo):%a %Y-%m-%d %H:%M}"
-    text = shortened(item.text, 900 if item.kind == "passage" else _NOTED_CHARACTERS + len("……"))
+    length = 900 if item.kind == "passage" else _NOTED_CHARACTERS + len("……")
+    text, rows = _citation_and_rows(item) or (shortened(item.text, length), "")
     label = f"{day}, {labels.get(item.kind, item.kind)}{status}{_place_note(item, origins)}"
-    return f"- [{label}] {text}{_link_note(item, origins)}"
+    # A table's lines are quoted, so that none can pass itself off as another note.
+    return "\n  > ".join([f"- [{label}] {text}{_link_note(item, origins)}", *rows.splitlines()])
 
 
 def _place_note(item: Item, origins: Origins) -> str:

@@ -1,6 +1,7 @@
 """What a search finds of a passage. Pure functions."""
 
 from memory.documents.splitting import LONGEST, citation
+from memory.documents.tables import is_row
 from memory.documents.types import DocumentPassage, Saved
 from memory.scope import room_of
 from memory.search.store import SearchDocument
@@ -12,10 +13,11 @@ def passage_listing(space: str, saved: Saved, id: str, order: int, passage: Docu
     """Returns a passage's search listing. For an old version it has only the dropped sentences, and says so."""
     text = passage.text.strip()
     if saved.replaced_at:
-        dropped = " ".join(sentence[:LONGEST] for sentence in saved.dropped if sentence[:_RECOGNISED_BY] in text)
+        found = [sentence[:LONGEST] for sentence in saved.dropped if sentence[:_RECOGNISED_BY] in text]
+        dropped = "".join(f"\n{each}" if is_row(each) else f" {each}" for each in found)
         if not dropped:
             return None
-        text = f"(Dropped on {saved.replaced_at:%Y-%m-%d}, and no longer in the document) {dropped}"
+        text = f"(Dropped on {saved.replaced_at:%Y-%m-%d}, and no longer in the document){dropped}"
     else:
         text = passage.table_context + text
     return SearchDocument(

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memory.documents.tables import blocks, table_context, top_rows
+from memory.documents.headers import repeated_above
+from memory.documents.tables import blocks, header_candidates, table_context
 from memory.documents.types import DocumentPassage, Outline, Part, Saved
 from memory.text.noise import is_noise
 from memory.text.speech import split_sentences
@@ -30,7 +31,7 @@ class _Piece(NamedTuple):
 
     text: str
     size: int
-    context: Callable[[str], str] | None = None  # It gives the table's top rows for a passage that starts here.
+    context: Callable[[str], str] | None = None  # It gives the table's headers for a passage that starts here.
 
 
 def sentences(text: str) -> list[str]:
@@ -74,12 +75,16 @@ def skim(passages: Sequence[Part], limit: int) -> Sequence[Part]:
 
 
 def outline(title: str, passages: Sequence[Part], neighbours: Sequence[Saved]) -> Outline:
-    """Key sentences are those with figures and the commonest terms. The topic is that of a similar neighbour."""
-    skimmed = [
-        Part(place=passage.place, text=sentence[:300])
-        for passage in skim(passages, _SKIMMED)
-        for sentence in sentences(passage.text)
-    ]
+    """Key sentences are those with figures and the commonest terms. The topic is that of a similar neighbour.
+
+    A table's rows are no sentences, and would mislead without their headers. They count only for names and the topic.
+    """
+    skimmed, rows = list[Part](), list[str]()
+    for passage in skim(passages, _SKIMMED):
+        lines = passage.text.splitlines()
+        rows += [line for line in lines if line.startswith("|")]
+        prose = "\n".join(line for line in lines if not line.startswith("|") and not line.endswith(" |"))
+        skimmed += [Part(place=passage.place, text=sentence[:300]) for sentence in sentences(prose)]
     usage = Counter(term for sentence in skimmed for term in set(terms(sentence.text)))
 
     def weight(sentence: Part) -> float:
@@ -89,14 +94,14 @@ def outline(title: str, passages: Sequence[Part], neighbours: Sequence[Saved]) -
     substantial = [sentence for sentence in skimmed if len(terms(sentence.text)) >= 3 and not is_noise(sentence.text)]
     full = list(dict.fromkeys(substantial)) or skimmed[:1]
     points = sorted(sorted(full, key=weight, reverse=True)[:_POINTS], key=full.index)
-    mentioned = Counter(name for sentence in full for name in names(sentence.text))
+    mentioned = Counter(name for text in (*(each.text for each in full), *rows) for name in names(text))
     summary = " ".join(
         sentence.text if sentence.text[-1] in ".!?。！？" else f"{sentence.text}." for sentence in full[:2]
     )
     return Outline(
         is_draft=True,
         summary=summary,
-        topic=_topic(title, f"{title} {summary}", neighbours),
+        topic=_topic(title, f"{title} {summary or ' '.join(rows[:2])}", neighbours),
         points=tuple(points),
         entities=tuple(Entity(name=name) for name, count in mentioned.most_common(4) if count > 1 or " " in name),
     )
@@ -122,25 +127,25 @@ def bare_title(title: str) -> str:
 
 
 def _pieces(text: str, size: int) -> Iterator[_Piece]:
-    """Empty lines are dropped, except the one that ends a table."""
-    follows_table = False
+    """Empty lines are dropped, except one after a table's row."""
     for is_table, lines in blocks(text):
         if is_table:
-            yield from _table_pieces(lines, size)
+            rows = [
+                line if line.strip() else "" for at, line in enumerate(lines) if line.strip() or lines[at - 1].strip()
+            ]
+            yield from _table_pieces(rows, size)
         else:
-            yield from [_Piece("\n", size)] if follows_table and not lines[0].strip() else []
             yield from (_Piece(piece, size) for line in lines for piece in _cut(line, size, _SENTENCE_END))
-        follows_table = is_table
 
 
-def _table_pieces(rows: Sequence[str], size: int) -> Iterator[_Piece]:
-    """A passage of rows leaves room for the table's top rows, so that both reach a model uncut."""
-    top = top_rows(rows)
-    size = min(size, max(_LONGEST_WITH_CONTEXT - sum(len(rows[at]) for at in top), _LONGEST_WITH_CONTEXT // 2))
-    for at, row in enumerate(rows):
-        offset = 0
-        for piece in _cut(row, size, _CELL_END):
-            yield _Piece(piece, size, partial(table_context, rows, top, at, offset))
+def _table_pieces(rows: Sequence[str], longest: int) -> Iterator[_Piece]:
+    """A passage of rows leaves room for the headers above it, so that both reach a model uncut."""
+    headers = header_candidates(rows)
+    for at, (row, above) in enumerate(zip(rows, repeated_above(rows, headers), strict=True)):
+        room = _LONGEST_WITH_CONTEXT - sum(len(rows[header]) for header in above)
+        size, offset = min(longest, max(room, _LONGEST_WITH_CONTEXT // 2)), 0
+        for piece in _cut(row, size, _CELL_END) if row else ["\n"]:
+            yield _Piece(piece, size, partial(table_context, rows, headers, above, at, offset))
             offset += len(piece)
 
 

@@ -1,20 +1,21 @@
-"""Finds the top rows of a table in a document's text, so that they can be shown with its later rows. Pure functions.
+"""Reads the tables in a document's text, so that a later row can be shown with its headers. Pure functions.
 
 A table is a run of lines such as `| Gas | 640 |`. In a wide one each cell starts with its column, as in `[C] 640`.
+An empty line between two rows stands for an empty row, after which the same table may go on.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby
 
+from memory.documents.headers import LOOKED_AT, HeaderSign, candidates
 from memory.text.secrets import certain_secrets
+
+SKIPPED = "…"  # This line stands for rows that are left out.
 
 _BORDER = re.compile(r"(?<!\\)\|")
 _COLUMN = re.compile(r"\[([A-Z]{1,3})\] ")
-_DIGIT = re.compile(r"\d")
-_MOST_TOP_ROWS = 5
-_LOOKED_AT = 12  # The header is sought among this many rows, since titles and notes may precede it.
 _LONGEST_TOP_CELL = 60
 _SAMPLE_SECRETS = ("x7Kq2mP9z", "4821", "482")
 
@@ -24,34 +25,45 @@ def is_row(line: str) -> bool:
 
 
 def blocks(text: str) -> Iterator[tuple[bool, list[str]]]:
-    """Yields the text's lines in runs, each with whether it is a table."""
-    return ((is_table, list(lines)) for is_table, lines in groupby(text.splitlines(), is_row))
+    """Yields the text's lines in runs, each with whether it is a table. Empty lines stay with the run before them."""
+    is_table = False
+
+    def in_table(line: str) -> bool:
+        nonlocal is_table
+        is_table = is_row(line) if line.strip() else is_table
+        return is_table
+
+    return ((key, list(lines)) for key, lines in groupby(text.splitlines(), in_table))
 
 
-def top_rows(rows: Sequence[str]) -> range:
-    """Returns the rows that may head a table. They are only repeated as they stand, so one too many does no harm."""
-    table = [_cells(row) for row in rows[:_LOOKED_AT]]
-    widths = [sum(map(bool, cells.values())) for cells in table]
-    last = next((at for at, width in enumerate(widths) if width > max(1, max(widths) / 2)), 0)
-    for at in range(last, min(last + 2, len(table) - 2)):
-        texts, columns = list(table[at].values()), {column for cells in table[at + 1 :] for column in cells}
-        is_grouped = any(one == other for one, other in pairwise(texts)) or widths[at] < len(columns) - 1
-        names_units = not _has_digit(table[at + 1]) and all(map(_has_digit, table[at + 2 : at + 4]))
-        if not (is_grouped or names_units):
-            break
-        last = at + 1
-    return range(max(0, last + 1 - _MOST_TOP_ROWS), last + 1)
+def header_candidates(rows: Sequence[str], *, has_top: bool = True) -> dict[int, HeaderSign]:
+    return candidates([_cells(row) for row in rows], has_top=has_top)
 
 
-def table_context(rows: Sequence[str], top: range, start: int, offset: int, passage: str) -> str:
-    """Returns what goes before a passage that starts `offset` characters into the row at `start`."""
+def table_context(
+    rows: Sequence[str], headers: Collection[int], above: Sequence[int], start: int, offset: int, passage: str
+) -> str:
+    """Returns the rows at `above`, to go before a passage that starts `offset` characters into the row at `start`."""
     wanted = {"A", *_COLUMN.findall(passage)}
     if offset and (open_cell := _COLUMN.findall(rows[start][:offset])):
         wanted.add(open_cell[-1])
-    lines = [line for at in top if at < start and (line := _narrowed(rows[at], wanted))]
-    skipped = ["…"] if start > top.stop else []
-    opening = [f"{_narrowed(rows[start][:offset], {'A'}, 1)} …"] if offset else []
-    return "".join(f"{line}\n" for line in [*lines, *skipped, *opening])
+    lines = with_skips(rows, {at: line for at in above if (line := _narrowed(rows[at], wanted))}, start)
+    if offset:
+        lines.append(f"{_narrowed(rows[start][:offset], {'A'}, 1)} …")
+    elif SKIPPED in lines and (lines[-1] != SKIPPED or start in headers):
+        # A possible header after the last skipped rows is set off, so that an excerpt can tell it from data.
+        lines.insert(len(lines) - lines[::-1].index(SKIPPED), "")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def with_skips(rows: Sequence[str], kept: Mapping[int, str], end: int) -> list[str]:
+    """Returns the kept lines of the rows before `end`, with a mark wherever rows between or after them are left out."""
+    lines = []
+    for at, following in zip(kept, [*kept, end][1:], strict=True):
+        lines.append(kept[at])
+        if following > at + 1:
+            lines.append(SKIPPED if any(rows[other].strip() for other in range(at + 1, following)) else "")
+    return lines
 
 
 def with_secrets_labelled(text: str) -> str:
@@ -61,11 +73,14 @@ def with_secrets_labelled(text: str) -> str:
     lines = list[str]()
     labels: dict[str, str] = {}
     for is_table, block in blocks(text):
+        headers, start = header_candidates(block) if is_table else {}, 0
         for at, row in enumerate(block if is_table else ()):
+            if len(cells := _cells(row)) < 2:
+                start = at
             if labels:
                 block[at] = _labelled(row, labels)
-            if at < _LOOKED_AT:
-                labels |= {column: name for column, name in _cells(row).items() if _names_secret(name)}
+            if at <= start + LOOKED_AT or at in headers:
+                labels |= {column: name for column, name in cells.items() if _names_secret(name)}
         lines += block
     return "\n".join(lines) + "\n" * text.endswith("\n")
 
@@ -102,7 +117,3 @@ def _narrowed(row: str, letters: set[str], most: int | None = None) -> str:
     cells = [(column, text) for column, text in _cells(row).items() if column in letters or column.isdigit()][:most]
     shortened = {key: text[:_LONGEST_TOP_CELL] + "…" * (len(text) > _LONGEST_TOP_CELL) for key, text in cells}
     return _row(shortened) if shortened else ""
-
-
-def _has_digit(cells: dict[str, str]) -> bool:
-    return any(map(_DIGIT.search, cells.values()))

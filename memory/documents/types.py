@@ -19,7 +19,7 @@ class DocumentPassage(Part):
     """A part that is short enough to be found by a search."""
 
     table_context: str = ""
-    """If the passage starts inside a table, these are the table's top rows. They are no part of its own text."""
+    """If the passage starts inside a table, these rows above it could be headers. They are not its own text."""
 
 
 class Outline(Record):

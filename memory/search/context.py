@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from memory.documents.splitting import cited
+from memory.documents.table_excerpts import has_table, table_excerpt
 from memory.text.normalization import fold
 from memory.text.periods import Period
 from memory.text.relevant_part import relevant_part
@@ -63,8 +64,8 @@ def hits_for_prompt(items: Sequence[Item], query: str, shown: Collection[str], b
 def _cut(item: Item, query: str, budget: int) -> str:
     """Shorten an item's text, more so if it is not relevant or is long for the budget. A passage keeps its citation."""
     fits = item.kind != "passage" or tokens(item.text) < budget // 4
-    if fits and item.kind == "passage" and "|\n|" in item.text:  # A part of a table would have figures with no headers.
-        return item.text
+    if item.kind == "passage" and has_table(item.text):
+        return item.text if fits else table_excerpt(item.text, query, _ITEM_CHARACTERS // 4)
     is_whole = item.relevant and fits
     size = _ITEM_CHARACTERS if is_whole else _ITEM_CHARACTERS // 4
     if item.kind != "passage":

@@ -66,7 +66,7 @@ class OutlineService:
             return draft
         # A point or a name that the document does not hold is the model's invention.
         points = []
-        for point in filter(None, answer.points):
+        for point in (each for each in answer.points if each and " | " not in each):  # A row needs its headers.
             if source := next((passage for passage in passages if plain(point) in plain(passage.text)), None):
                 points.append(Part(place=source.place, text=point))
         entities = [entity for entity in answer.entities if plain(entity.name) in plain(saved.title + text)]

@@ -15,6 +15,7 @@ class SheetLayout:
     merged: list[tuple[range, range]] = field(default_factory=list)  # Each has its rows and its columns.
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
+    bold_rows: set[int] = field(default_factory=set)  # It may be filled while the rows are read.
 
     def shown(self, rows: Iterable[list[str]], visible: VisibleText) -> Iterator[list[str]]:
         """Yields the rows and columns that are not hidden, with a merged cell's text in each place that it covers."""
@@ -28,6 +29,8 @@ class SheetLayout:
             for _, across, text in covered if any(cells) else ():
                 cells += [""] * (across.stop - len(cells))
                 cells[across.start : across.stop] = [text] * len(across)
+            if number in self.bold_rows and number - 1 not in self.bold_rows:
+                yield []  # Bold type is not stored, so an empty row shows that another table may start here.
             if number in self.hidden_rows:
                 visible.keeps("".join(cells), TextStyle(hidden=True))
             elif self.hidden_columns:

@@ -16,6 +16,7 @@ from bot.features.documents.readers.tables import table_text
 from bot.infra.typography.runs import Position, StyledRun, TextStyle, VisibleText
 
 _POSITIONS: dict[int, Position] = {1: "raised", 2: "lowered"}
+_BOLD = 700
 _PICTURE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xe1]..(?:JFIF|Exif)", re.DOTALL)
 _DURATION = re.compile(r"\[(?:h+|m+|s+)\]", re.IGNORECASE)
 
@@ -35,6 +36,7 @@ def old_sheets(content: bytes) -> Iterator[Piece]:
             [(range(top, bottom), range(left, right)) for top, bottom, left, right in sheet.merged_cells],
             {number for number, row in sheet.rowinfo_map.items() if row.hidden},
             {number for number, column in sheet.colinfo_map.items() if column.hidden},
+            {number for number in range(sheet.nrows) if _is_bold(sheet, number)},
         )
         rows = (
             [visible.join(_runs(sheet, row, column)) for column in range(sheet.row_len(row))]
@@ -48,6 +50,11 @@ def old_sheets(content: bytes) -> Iterator[Piece]:
     if _PICTURE.search(content):
         yield left_out("pictures")
     yield from omissions_of(visible)
+
+
+def _is_bold(sheet: Any, row: int) -> bool:
+    styles = (sheet.book.xf_list[cell.xf_index] for cell in sheet.row(row) if cell.value != "")
+    return all(sheet.book.font_list[style.font_index].weight >= _BOLD for style in styles)
 
 
 def _runs(sheet: Any, row: int, column: int) -> list[StyledRun]:

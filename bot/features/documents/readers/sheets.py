@@ -62,7 +62,7 @@ def sheets(archive: ZipFile) -> Iterator[Piece]:
         with archive.open(path := paths[sheet.title]) as xml:
             extras = _extras(xml)
         sheet.reset_dimensions()  # Some programs state a sheet's size wrongly.
-        rows = ([visible.join(_runs(cell, extras)) for cell in row] for row in sheet.iter_rows())
+        rows = _rows(sheet, extras, visible)
         beside = [*side_text(archive, path, visible), *filter(None, extras.margins)]
         yield "sheet", sheet.title, table_text(extras.layout.shown(rows, visible)) + "\n".join(beside)
         yield from omissions(archive, path)
@@ -71,6 +71,13 @@ def sheets(archive: ZipFile) -> Iterator[Piece]:
         if any(is_struck for at, is_struck in enumerate(strikes) if at in extras.rule_styles):
             yield left_out("rules", sheet.title)
     yield from omissions_of(visible)
+
+
+def _rows(sheet: Any, extras: _Extras, visible: VisibleText) -> Iterator[list[str]]:
+    for number, row in enumerate(sheet.iter_rows()):
+        if all(cell.font.b for cell in row if cell.value is not None):
+            extras.layout.bold_rows.add(number)
+        yield [visible.join(_runs(cell, extras)) for cell in row]
 
 
 def _extras(xml: IO[bytes]) -> _Extras:

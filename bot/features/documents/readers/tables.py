@@ -11,8 +11,6 @@ from bot.infra.typography.numerals import numeral
 
 MOST_MERGED = 1000  # A merged cell is repeated over at most this many rows and columns.
 _MOST_COUNTED_COLUMNS = 8  # In a wider table each cell has its column's letter, so that nobody has to count.
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
 _FIGURE = re.compile(r"\W*(?:[A-Z]{3} ?)?\d")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
@@ -59,17 +57,27 @@ def csv_rows(text: str) -> Iterator[list[str]]:
 
 
 def table_text(rows: Iterable[Sequence[str]]) -> str:
-    """Gives a line for each row, and an empty line after each table. `memory.documents.tables` reads this form."""
-    return "".join(_lines(table) for table in _tables([[cell.strip() for cell in row] for row in rows]))
+    """Gives a line for each row, and an empty line after the last. `memory.documents.tables` reads this form.
+
+    Empty rows leave an empty line. Whether another table starts there is not decided, so all rows share their columns.
+    """
+    table, after_gap = list[list[str]](), set[int]()
+    for row in rows:
+        if any(cells := [cell.strip() for cell in row]):
+            table.append(cells)
+        elif table and not _is_title(table[-1]):
+            after_gap.add(len(table))
+    return _lines(table, after_gap)
 
 
-def _lines(table: list[list[str]]) -> str:
+def _lines(table: list[list[str]], after_gap: set[int]) -> str:
     is_used = [any(column) for column in zip_longest(*table)]
     if sum(is_used) == 1 or all(map(_is_title, table)):
         return "".join(f"{next(filter(None, row))}\n" for row in table)
     letters = [numeral(at, "A") for at in range(1, sum(is_used) + 1)]
-    lines = []
-    for row in table:
+    lines = list[str]()
+    for number, row in enumerate(table):
+        lines += ["\n"] if number in after_gap else []
         cells = [" ".join(cell.split()).replace("|", "\\|") for cell in compress(row, is_used)]
         if _is_title(row):
             first = next(at for at, cell in enumerate(cells) if cell)
@@ -86,42 +94,3 @@ def _is_title(row: Sequence[str]) -> bool:
     """Whether a row has one cell, or one text that is merged over several. Equal figures or ticks are data."""
     texts = [cell for cell in row if cell]
     return len(texts) == 1 or (len(set(texts)) == 1 and len(texts[0]) > 12 and not _FIGURE.match(texts[0]))
-
-
-def _tables(rows: list[list[str]]) -> Iterator[list[list[str]]]:
-    """Splits a sheet into its tables. That decides only which top rows are shown with a row that a search finds."""
-    full = [at for at, row in enumerate(rows) if any(row) and not _is_title(row)]
-    starts, first = [0], 0
-    for index in range(1, len(full)):
-        before, at = full[index - 1], full[index]
-        if at > before + 1:
-            gaps = [between for between in range(before + 1, at) if not any(rows[between])]
-            after = rows[at + 1] if full[index + 1 : index + 2] == [at + 1] else []
-            if _starts_table(rows[before], rows[at], after, has_gap=bool(gaps), follows_top=index == first + 1):
-                titles = [between for between in range(before + 1, at) if any(rows[between])]
-                starts.append(next((title for title in titles if not gaps or title > gaps[0]), at))
-                first = index
-    for start, end in zip(starts, [*starts[1:], len(rows)], strict=True):
-        if table := [row for row in rows[start:end] if any(row)]:
-            yield table
-
-
-def _starts_table(before: list[str], row: list[str], after: list[str], *, has_gap: bool, follows_top: bool) -> bool:
-    """Whether a row that follows a gap or a title starts a table, and does not go on with the one above."""
-    kinds = [[_kind(cell) for cell in each] for each in (before, row, after)]
-    differs_from_before, differs_from_after = (
-        any(one and other and one != other for one, other in zip(kinds[1], each, strict=False)) for each in kinds[::2]
-    )
-    if "figure" in kinds[1]:
-        return has_gap and not follows_top and (differs_from_before or any(row[len(before) :]))
-    if differs_from_after:
-        return has_gap or differs_from_before
-    is_like_before = not differs_from_before and list(map(bool, row)) == list(map(bool, before))
-    return has_gap and not (is_like_before and (follows_top or not after or "date" in kinds[1]))
-
-
-def _kind(cell: str) -> str:
-    """A year counts as a word, since it heads columns more often than it fills them."""
-    if _DATE.match(cell):
-        return "date"
-    return "figure" if _FIGURE.match(cell) and not _YEAR.fullmatch(cell) else "word" if cell else ""

@@ -50,7 +50,7 @@ def test_a_letter_reads_the_same_in_each_format(name):
 @pytest.mark.parametrize("name", ["bills.xlsx", "bills.xls", "bills.ods"])
 def test_a_workbook_reads_the_same_in_each_format(name):
     text = text_of(*sample(name))
-    rows = "| Rent | £1,234.50 |\n| Due | 2027-04-05 |\n| Zip | 00501 |\n| Rich | 10^4 l |\n| Sum | 10 |"
+    rows = "| Rent | £1,234.50 |\n| Due | 2027-04-05 |\n| Zip | 00501 |\n\n| Rich | 10^4 l |\n| Sum | 10 |"
     assert text.startswith("| Item | Value |\n| Share") and f"26% |\n{rows}" in text
     assert "| Flag | TRUE |\n| Hours | 26:00:00 |" in text
     assert "Ask Bo" in text and "#DIV/0!" in text and "unseen" not in text
