@@ -43,5 +43,5 @@ async def test_a_small_file_that_unpacks_past_the_limit_is_refused_by_name(offli
 async def test_an_import_past_the_limit_is_refused_before_anything_starts(tmp_path):
     (file := tmp_path / "conversations.json").write_bytes(bytes(2**20 + 1))
     with pytest.raises(SetupError, match="1 MB"):
-        await import_file(Settings(home=tmp_path / "home", max_import_bytes=2**20), file, None, None, None)
+        await import_file(Settings(home=tmp_path / "home", max_import_bytes=2**20), file, None, None, None, None)
     assert not (tmp_path / "home").exists()
