@@ -26,6 +26,7 @@ from bot.features.documents.readers.pieces import (
 )
 from bot.features.documents.readers.tables import csv_rows, table_text
 from bot.infra.decoding import decode
+from bot.infra.typography.runs import STRUCK_MARK
 
 _PAGE_CHARACTERS = 8000  # Where a format has no pages, this many count as one.
 _MOST_NESTING = 3  # Files inside e-mails and zips are read to this depth.
@@ -35,6 +36,8 @@ _OLE = b"\xd0\xcf\x11\xe0"
 _BASE64 = re.compile(
     r"data:[\w/+.-]{1,60};base64,[\w+/=]+|(?<![\w+/])(?:[a-zA-Z0-9+/]{60,}={0,2}\n?)+(?:(?<=\n)[\w+/]*=+)?"
 )
+_ONLY_MARKS = re.compile(rf"(?:[\s|]*+{re.escape(STRUCK_MARK)})++[\s|]*+")
+_XML_WORKBOOK = re.compile(r"\s*(?:<[?!][^>]*>\s*)*<(?:\w+:)?Workbook\s[^>]*microsoft-com:office:spreadsheet")
 _SHORTEST_BASE64 = 200
 _MAIL_SUFFIXES = (".eml", ".mht", ".mhtml")
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".log", ".csv", ".tsv", ".html", ".htm", ".ics", ".rtf")
@@ -58,7 +61,7 @@ def read(
             found.append((unit, which, words))
         if unit != LEFT_OUT and words != text:
             omitted[left_out("encoded")] = None
-    if not found and kind == "file":
+    if kind == "file" and all(_ONLY_MARKS.fullmatch(text) for _, _, text in found):
         raise ParseFailed(_why_nothing_was_read({what for _, what, _ in omitted}))
     return kind, " ".join(title.split()), [*found, *omitted]
 
@@ -133,7 +136,11 @@ def _text(suffix: str, text: str, whole: bool) -> tuple[str, str, Iterable[Piece
     if suffix in (".html", ".htm") or re.match(r"(?:<[?!][^>]*>\s*)*<(?:!doctype html|html|table|meta)", opening):
         title, pieces = _reader("html").html_page(text, whole=whole)
         return "file", title, pieces
-    if opening.startswith(("<?xml", "<svg")) or (suffix == ".xml" and opening.startswith("<")):
+    if (
+        opening.startswith(("<?xml", "<svg"))
+        or (suffix == ".xml" and opening.startswith("<"))
+        or _is_xml_workbook(text)
+    ):
         return "file", "", _xml(text)
     if suffix == ".ipynb" or (opening.startswith("{") and '"cell_type"' in opening and '"nbformat"' in text):
         return "file", "", _reader("markdown").notebook(text)
@@ -146,13 +153,19 @@ def _text(suffix: str, text: str, whole: bool) -> tuple[str, str, Iterable[Piece
     return "file", "", markup.sections(text)
 
 
+def _is_xml_workbook(text: str) -> bool:
+    return bool(_XML_WORKBOOK.match(text[:2000]))
+
+
 def _xml(text: str) -> Iterator[Piece]:
-    """Word and LibreOffice can save a document as one XML file."""
+    """Word, Excel and LibreOffice can save a document as one XML file."""
     content = re.sub(r"^<\?xml [^>]*>", "", text.strip()).encode()
     if "<office:document " in text[:1000]:
         yield from _reader("opendocument").flat_opendocument(content)
     elif 'progid="Word.Document"' in text[:1000]:
         yield from _reader("word").flat_word_pages(content)
+    elif _is_xml_workbook(text):
+        yield from _reader("xml_sheets").xml_sheets(content)
     else:
         yield from markup.xml_text(text)
 

@@ -10,6 +10,10 @@ import tinycss2
 
 _PROPERTIES = {name: name for name in ("display", "visibility", "vertical-align", "text-decoration", "list-style")}
 _PROPERTIES |= {"text-decoration-line": "text-decoration", "list-style-type": "list-style", "top": "top"}
+_PROPERTIES |= {name: name for name in ("opacity", "font-size", "height", "max-height", "width", "max-width")}
+_PROPERTIES |= {name: name for name in ("overflow", "padding", "animation", "transition")}
+_PROPERTIES |= {"overflow-y": "overflow", "padding-top": "padding", "padding-bottom": "padding"}
+_PROPERTIES |= {"animation-name": "animation", "transition-property": "transition"}
 
 _Declaration = tuple[bool, str, str]  # These are whether it is important, its property and its value.
 
@@ -20,7 +24,7 @@ def declared_styles(page: Any, linked: Iterable[str] = ()) -> dict[Any, dict[str
     What a sheet hides in a page that has scripts counts as shown, since scripts open tabs and folded sections.
     """
     own = (each.text or "" for each in page.iter("style") if each.get("media", "all") in ("all", "screen", ""))
-    ignored = ("display", "visibility") if page.find(".//script") is not None else ()
+    ignored = ("display", "visibility") if has_scripts(page) else ()
     matcher, has_rules = cssselect2.Matcher(), False
     for rule in (rule for sheet in (*linked, *own) for rule in _rules(sheet)):
         if declarations := [each for each in _declarations(rule.content) if each[1] not in ignored]:
@@ -38,6 +42,11 @@ def declared_styles(page: Any, linked: Iterable[str] = ()) -> dict[Any, dict[str
         element: {name: value for _, name, value in sorted(declarations, key=lambda each: each[0])}
         for element, declarations in found.items()
     }
+
+
+def has_scripts(page: Any) -> bool:
+    """A shop's e-mail often describes its order as JSON in a <script>, which runs nothing."""
+    return any("json" not in script.get("type", "") for script in page.iter("script"))
 
 
 def _rules(sheet: Any) -> Iterator[Any]:

@@ -4,8 +4,12 @@ import operator
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from fractions import Fraction
+
+from bot.infra.typography.runs import FRACTION_SLASH
 
 _DIGITS = re.compile(r"[#0?][#0?,]*(?:\.[#0?]*,*)?|\.[#0?]+")
+_FRACTION = re.compile(r"(?:([#0?,]+)([^#0?/]+))?[#0?]+ ?/ ?([1-9]\d*|[#0?]+)")
 _NOT_A_DIGIT = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].')
 _SECTION = re.compile(r'((?:"[^"]*"|\\.|[^;])*);')
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)(-?\d+(?:\.\d+)?)\]")
@@ -45,8 +49,11 @@ def _moment(value: date | time | timedelta, codes: str) -> str:
     if codes and not (has_day or has_clock):
         month = "%Y-%m" if "m" in codes and "y" in codes else "%Y" if "y" in codes else "%B" if "m" in codes else ""
         return f"{value:{month or '%A'}}"
-    day = f"{value:%Y-%m-%d}" + (f" {value:%A}" if "ddd" in codes else "")
-    return f"{day} {clock}" if (has_clock or not codes) and clock.strip("0:") else day
+    has_year = not codes or re.search("[yeb]", codes)  # The last two are the years of other eras.
+    has_month = "m" in re.sub(r"h+\W*m+|m+\W*s+|am/pm", "", codes)
+    day = f"{value:%Y-%m-%d}" if has_year else f"{value.day} {value:%B}" if has_month else str(value.day) * has_day
+    day += f" {value:%A}" if "ddd" in codes else ""
+    return (f"{day} {clock}" if (has_clock or not codes) and clock.strip("0:") else day).strip()
 
 
 def _section(value: float, number_format: str) -> str:
@@ -65,6 +72,16 @@ def _section(value: float, number_format: str) -> str:
     return sections[2] if value == 0 and len(sections) > 2 else sign + sections[0]
 
 
+def _fraction(value: float, denominator: str, has_whole: bool) -> str:
+    """`denominator` is a number, or a placeholder for each digit that it may have."""
+    if denominator[0] in "#0?":
+        above, below = Fraction(value).limit_denominator(10 ** len(denominator) - 1).as_integer_ratio()
+    else:
+        above, below = int(value * int(denominator) + 0.5), int(denominator)
+    whole, above = divmod(above, below) if has_whole else (0, above)
+    return f"{whole or ''} {above}{FRACTION_SLASH}{below}".strip() if above else str(whole)
+
+
 def _number(value: float, number_format: str) -> str:
     literals: list[str] = []
 
@@ -77,6 +94,8 @@ def _number(value: float, number_format: str) -> str:
     groups = _DIGITS.findall(pattern)
     if is_general:
         text = pattern.replace("\0", f"{abs(value):.15g}")
+    elif (fraction_code := _FRACTION.search(pattern)) and abs(value) < 1e15:
+        text = pattern.replace(fraction_code[0], _fraction(abs(value), fraction_code[3], bool(fraction_code[1])))
     elif re.search("[Ee/]", pattern) or abs(value) >= 1e15 or (not groups and re.search("[A-Za-z]", pattern)):
         return f"{value:.15g}"
     elif not groups or (value == 0 and "0" not in pattern and "#" not in pattern):

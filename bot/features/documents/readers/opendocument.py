@@ -13,7 +13,7 @@ from bot.features.documents.readers.opendocument_styles import OpenDocumentLists
 from bot.features.documents.readers.pieces import ParseFailed, Piece, omissions_of, picture
 from bot.features.documents.readers.tables import table_text
 from bot.infra.typography.equations import mathml_text
-from bot.infra.typography.runs import PLAIN, StyledRun, TextStyle, VisibleText
+from bot.infra.typography.runs import FRACTION_SLASH, PLAIN, StyledRun, TextStyle, VisibleText
 
 _MARKS = {"s": " ", "tab": "\t", "line-break": "\n"}
 _UNSEEN = ("note-citation", "creator-initials", "binary-data", "page-number", "number", "script", "hidden-paragraph")
@@ -22,6 +22,7 @@ _BLOCKS = ("p", "h", "list", "frame", "desc", "tracked-changes", "forms", "maste
 _MOST_REPEATS = 1000  # The empty rest of a sheet is one row, repeated a million times.
 _MOST_COLUMNS = 16_384
 _HIDDEN = TextStyle(hidden=True)
+_FRACTION = re.compile(r"-?(?:\d+ +)?\d+/\d+")
 _NUMERIC_DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
 
 
@@ -115,7 +116,7 @@ class _Reader:
 
         def run(text: str | None) -> Iterator[StyledRun]:
             if text and (has_text or text.strip()):
-                yield re.sub(r"\s*\n\s*", " ", text), style._replace(struck=True) if self._is_in_deletion else style
+                yield re.sub(r"\s*\n\s*", " ", text), style._replace(deleted=True) if self._is_in_deletion else style
 
         yield from run(element.text)
         for child in element:
@@ -241,6 +242,8 @@ class _Reader:
         text = self._text(cell, style)
         if attribute(cell, "formula") and not len(cell) and not attribute(cell, "value-type"):
             self._visible.omitted.add("formulas")
+        if attribute(cell, "value-type") == "float" and _FRACTION.fullmatch(text):
+            return text.replace("/", FRACTION_SLASH)
         return _NUMERIC_DATE.sub(day[:10], text, count=1) if (day := attribute(cell, "date-value")) else text
 
     def _table_text(self, table: _Table) -> str:

@@ -104,7 +104,7 @@ class _Reader:
 
     def _read(self, group: RtfGroup, style: TextStyle, is_deleted: bool) -> None:
         for item in group.items:
-            shown = style._replace(struck=True) if is_deleted else style
+            shown = style._replace(deleted=True) if is_deleted else style
             if isinstance(item, str):
                 self._runs.append((item, shown))
             elif isinstance(item, RtfGroup):

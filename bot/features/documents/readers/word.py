@@ -179,7 +179,9 @@ class _Reader:
                 paragraph.runs.append((in_unicode(child.text or "", font), style))
             elif name == "r":
                 own, own_font = self._styles.of_run(child.find("{*}rPr"), paragraph.style)
-                self._read(child, paragraph, own._replace(struck=own.struck or style.struck), own_font)
+                self._read(
+                    child, paragraph, own._replace(struck=own.struck or style.struck, deleted=style.deleted), own_font
+                )
             elif name == "lastRenderedPageBreak" or (name == "br" and "page" in child.values()):
                 breaks = paragraph.block.after if paragraph.runs else paragraph.block.before
                 breaks["typed" if name == "br" else "rendered"] += 1
@@ -194,7 +196,7 @@ class _Reader:
             elif name not in _UNSEEN:
                 if sign := _sign(child, name):
                     paragraph.runs.append((sign, style if name == "sym" else style._replace(position="baseline")))
-                self._read(child, paragraph, style._replace(struck=True) if name == "del" else style, font)
+                self._read(child, paragraph, style._replace(deleted=True) if name == "del" else style, font)
 
 
 def _sign(element: Any, name: str) -> str:

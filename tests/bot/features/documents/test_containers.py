@@ -17,7 +17,7 @@ def test_an_outlook_message_gives_its_headers_its_formatted_body_and_its_attachm
     assert text_of(*sample("booking.msg")) == (
         "Subject: Réservation 5521\nFrom: Harbour Inn <desk@example.org>\nTo: Ana <ana@example.org>\n"
         "Cc: Bo <bo@example.org>\nDate: Tue, 12 Jan 2027 09:00:00 +0000\n"
-        "Check-in is at 15:00 in Łódź. The room has 20 m^2.\n| Kto | Ile |\n| Łucja | 5 |"
+        "Check-in is at [struck-out text] 15:00 in Łódź. The room has 20 m^2.\n| Kto | Ile |\n| Łucja | 5 |"
     )
     assert omitted(*sample("booking.msg")) == [("struck", ""), ("attachment", "key.bin")]
 
