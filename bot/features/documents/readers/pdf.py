@@ -8,7 +8,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from bot.features.documents.readers.pdf_marks import text_as_seen
+from bot.features.documents.readers.pdf_text import PdfText
 from bot.features.documents.readers.pieces import NO_OCR, ParseFailed, Piece, ReadingLimits, left_out, omissions_of
 from bot.infra.extras import has_extra
 from bot.infra.typography.runs import VisibleText
@@ -25,9 +25,9 @@ def pdf_pages(content: bytes, limits: ReadingLimits) -> Iterator[Piece]:
         raise ParseFailed("encrypted" if re.search("password|security", str(error)) else "broken") from None
     if len(pdf) > limits.pages:
         raise ParseFailed("too_many_pages")
-    skipped, visible = [], VisibleText()
+    skipped, visible, reader = [], VisibleText(), PdfText()
     for number, page in enumerate(pdf, 1):
-        text, has_strikes = text_as_seen(page, on_page := VisibleText()).replace("\r\n", "\n"), bool(on_page.omitted)
+        text, has_strikes = reader.of_page(page, on_page := VisibleText()).replace("\r\n", "\n"), bool(on_page.omitted)
         visible.omitted |= on_page.omitted
         cover = _share_in_pictures(page)
         is_bare = len(text.strip()) < _STAMP_CHARACTERS and not has_strikes  # OCR would read struck-out words again.
@@ -41,7 +41,7 @@ def pdf_pages(content: bytes, limits: ReadingLimits) -> Iterator[Piece]:
         elif cover:
             yield left_out("pictures")
         # A line that goes on in lower case was only wrapped.
-        text = re.sub(r"[\x02\ufffe]\n?", "", re.sub(r"(?<![.:!?]) ?\n(?=[a-z])", " ", text))
+        text = re.sub(r"[\x02\ufffe]\n?", "", re.sub(r"(?<![.:!?|\]\n ]) ?\n(?=[a-z])", " ", text))
         yield "page", str(number), "\n".join([text, *_annotations(page)])
         page.close()
     yield from omissions_of(visible)

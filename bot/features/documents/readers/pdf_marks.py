@@ -4,18 +4,24 @@ import ctypes
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
-from bot.infra.typography.runs import PLAIN, TextStyle, VisibleText
+from bot.features.documents.readers.pdf_layout import THICKEST_LINE
+from bot.features.documents.readers.symbols import in_unicode
+from bot.infra.typography.runs import PLAIN, StyledRun, TextStyle
 
 _SCRIPT = re.compile(r"[-−+]?\d+")
+_SYMBOL = re.compile(r"[\uf021-\uf0ff]|m(?= ?(?:[gGlLm]\b|mol))")  # In the font Symbol, the m of "mg" is a μ.
+_TICKS = "\uf0a8\uf0fb\uf0fc\uf0fd\uf0fe"
 _SMALLER = 0.9  # A raised or lowered character is at most this share of the size of the one beside it.
-_THICKEST_LINE = 3.5  # In points, with the width of the pen.
+_LINE = re.compile(r"[^\r\n]+")
+_NOTE_NUMBER = re.compile(r" *(\d{1,3})(?!\d)")
 
 
 class _Glyph(NamedTuple):
@@ -32,22 +38,62 @@ class _Stroke(NamedTuple):
     right: float
 
 
-def text_as_seen(page: Any, visible: VisibleText) -> str:
-    text_page = page.get_textpage()
-    count = text_page.count_chars()
-    text = text_page.get_text_range()
-    if len(text) != count:  # The library's text leaves out some characters, and their places are needed here.
-        text = "".join(chr(min(raw.FPDFText_GetUnicode(text_page, at), 0x10FFFF)) for at in range(count))
-    glyph = cache(partial(_glyph, text_page))
-    bases, struck = _shifted(text, glyph), _struck(page, text_page, text)
-    if not (bases or struck):
-        return str(text_page.get_text_bounded())
-    styles = dict.fromkeys(struck, TextStyle(struck=True))
-    for at, base in bases.items():
-        styles[at] = TextStyle(at in struck, position="raised" if _shift(glyph(at), glyph(base)) > 0 else "lowered")
-    breaks = {at for at in _false_breaks(text, bases, glyph) if raw.FPDFText_IsGenerated(text_page, at) == 1}
-    runs = ((sign, styles.get(at, PLAIN)) for at, sign in enumerate(text) if at not in breaks and sign != "\0")
-    return visible.join(runs).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+class MarkedText:
+    """A page's text, with the style of each character."""
+
+    def __init__(self, page: Any, text_page: Any) -> None:
+        count = text_page.count_chars()
+        text = text_page.get_text_range()
+        if len(text) != count:  # The library's text leaves out some characters, and their places are needed here.
+            text = "".join(chr(min(raw.FPDFText_GetUnicode(text_page, at), 0x10FFFF)) for at in range(count))
+        glyph = cache(partial(_glyph, text_page))
+        bases, struck = _shifted(text, glyph), _struck(page, text_page, text)
+        raised = {at: base for at, base in bases.items() if _shift(glyph(at), glyph(base)) > 0}
+        struck.update(_struck_notes(text, raised, struck, glyph) if struck else ())
+        self.text = _SYMBOL.sub(lambda sign: _symbol(sign[0], _font(text_page, sign.start())), text)
+        self.styles = dict.fromkeys(struck, TextStyle(struck=True))
+        for at in bases:
+            self.styles[at] = TextStyle(at in struck, position="raised" if at in raised else "lowered")
+        self.is_plain = not self.styles and self.text == text
+        breaks = _false_breaks(text, bases, glyph)
+        self._false_breaks = {at for at in breaks if raw.FPDFText_IsGenerated(text_page, at) == 1}
+
+    def runs(self, places: Iterable[int]) -> Iterator[StyledRun]:
+        kept = (at for at in places if at not in self._false_breaks and self.text[at] != "\0")
+        return ((self.text[at], self.styles.get(at, PLAIN)) for at in kept)
+
+
+def _font(text_page: Any, at: int) -> str:
+    name = ctypes.create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(text_page, at, name, len(name), None)
+    return name.value.decode("latin-1").rpartition("+")[2].lower()
+
+
+def _symbol(sign: str, font: str) -> str:
+    """LibreOffice draws both Symbol and Wingdings with its own font, and keeps their codes."""
+    if font == "opensymbol":
+        return in_unicode(sign, "wingdings" if sign in _TICKS else "symbol" if sign in "m\uf06d" else "")
+    family = re.sub(r"(?:mt|-?regular)$", "", font)
+    return in_unicode(sign, "wingdings 2" if family == "wingdings2" else family)
+
+
+def _struck_notes(text: str, raised: dict[int, int], struck: set[int], glyph: Callable[[int], _Glyph]) -> list[int]:
+    """Returns the places of the footnotes whose every mark is struck out. A footnote is in smaller type, below."""
+    marks = defaultdict[str, list[int]](list)
+    for mark in re.finditer(r"\d+", "".join(sign if at in raised else " " for at, sign in enumerate(text))):
+        marks[mark[0]].append(mark.start())
+    found, last = list[int](), None
+    for line in _LINE.finditer(text):
+        number, end = _NOTE_NUMBER.match(line[0]), glyph(line.start() + len(line[0].rstrip()) - 1)
+        own = [at for at in marks.get(number[1], ()) if at < line.start()] if number else []
+        if own and glyph(line.start()).size <= _SMALLER * glyph(raised[own[0]]).size:
+            is_struck = all(at in struck for at in own) and end.across < glyph(own[0]).across
+            last = end if is_struck else None
+        elif last:  # A note goes on in the next line of its size, or in the text beside its raised number.
+            is_next = 0 <= last.across - end.across < 1.6 * end.size and abs(end.size - last.size) < 0.3
+            last = end if is_next or abs(last.across - end.across) < 0.6 * end.size else None
+        found += range(*line.span()) if last else ()
+    return found
 
 
 def _glyph(text_page: Any, at: int) -> _Glyph:
@@ -118,7 +164,7 @@ def _struck(page: Any, text_page: Any, text: str) -> set[int]:
 def _strokes(page: Any) -> Iterator[_Stroke]:
     for path in page.get_objects(filter=[raw.FPDF_PAGEOBJ_PATH], max_depth=1):
         left, bottom, right, top = path.get_bounds()
-        if top - bottom <= _THICKEST_LINE and right - left > 1.5 * (top - bottom):
+        if top - bottom <= THICKEST_LINE and right - left > 1.5 * (top - bottom):
             yield _Stroke((bottom + top) / 2, left, right)
 
 
