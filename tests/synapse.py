@@ -297,7 +297,7 @@ class Homeserver(Platform):
         thread = relation.get("event_id") if relation.get("rel_type") == "m.thread" else None
         chat = self._add(Chat(room.room_id, [self._people[client.user_id]], private=True, thread=thread))
         text, buttons, file = content["body"], {}, None
-        if text.endswith(("Reply with a number.", "请回复数字。")):
+        if text.endswith(("with a number.", "请回复数字。", "请用数字回复这条消息。")):
             text, _, listed = text.rpartition("\n\n")
             buttons = {
                 label: number for number, _, label in (line.partition(". ") for line in listed.splitlines()[:-1])

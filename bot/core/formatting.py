@@ -11,6 +11,7 @@ from bot.core.ports import StoredDocument, UnreadableDocument
 from bot.infra.http import FetchFailed
 from bot.infra.i18n import Markup, Translator, bullets, escaped, paragraphs, shortened
 from bot.infra.models.errors import BudgetSpent, Limit
+from bot.infra.typography.runs import STRUCK_MARK
 from bot.timeparse import describe_moment
 from memory import Fact, Item, best_hits
 from memory.documents.differences import Difference
@@ -112,9 +113,14 @@ def above_rows(line: Markup, rows: str) -> Markup:
     return Markup(line + escaped(f"\n{rows}"))
 
 
+def needs_its_lines(passage: str) -> bool:
+    """Joined into one line, rows would run together, and the next paragraph would take a struck-out text's place."""
+    return has_table(passage) or STRUCK_MARK in passage
+
+
 def _citation_and_rows(item: Item) -> tuple[str, str] | None:
-    """Splits a passage that holds a table, whose lines must be neither joined nor cut."""
-    if item.kind != "passage" or not has_table(item.text):
+    """Splits a passage whose lines must be neither joined nor cut."""
+    if item.kind != "passage" or not needs_its_lines(item.text):
         return None
     source, rows = cited(item.text)
     return f"[{source}]", rows

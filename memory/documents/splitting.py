@@ -108,6 +108,7 @@ def outline(title: str, passages: Sequence[Part], neighbours: Sequence[Saved]) -
 
 
 def _topic(title: str, about: str, neighbours: Sequence[Saved]) -> tuple[str, ...]:
+    about = re.sub(r"\[[^\[\]]*\]", " ", about)  # Marks such as "[struck-out text]" are no topic.
     own = set(terms(about))
 
     def shared(other: Saved) -> int:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pydantic_core import from_json
 
 from bot.core import Turn
-from bot.core.formatting import above_rows, item_line, with_origin
+from bot.core.formatting import above_rows, item_line, needs_its_lines, with_origin
 from bot.core.origins import Origins
 from bot.infra.i18n import Markup, bullets, escaped, paragraphs
 from bot.runtime.agent.models import Task
 from memory import Item
 from memory.documents.splitting import cited
-from memory.documents.table_excerpts import has_table, table_excerpt
+from memory.documents.table_excerpts import table_excerpt
 
 _QUOTED = 2
 _PAGES = 3
@@ -36,7 +36,7 @@ def _passage(turn: Turn, item: Item, origins: Origins) -> Markup:
     source, text = cited(item.text)
     if sender := origins.sent_by_member.get(item.id):
         source = turn.t("memory.noted", text=source, notes=sender)
-    if has_table(item.text):
+    if needs_its_lines(item.text):
         rows = cited(table_excerpt(item.text, turn.text, _ROW_CHARACTERS))[1]
         return above_rows(with_origin(turn, escaped(source), origins.title(item), origins.link(item)), rows)
     line = turn.t("agent.passage", source=source, text=" ".join(text.split()))

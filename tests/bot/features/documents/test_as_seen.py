@@ -240,3 +240,11 @@ def test_excels_xml_is_read_as_a_workbook(name):
 def test_a_table_with_only_struck_out_cells_is_refused_for_that():
     with pytest.raises(ParseFailed, match="nothing_shown"):
         text_of("a.html", b"<table><tr><td><s>1</s><td><s>2</s></table>")
+
+
+async def test_the_next_paragraph_does_not_take_the_place_of_struck_out_words(offline, tmp_path):
+    (file := tmp_path / "gran.md").write_text("Stop taking: ~~ibuprofen~~\n\nWarfarin 3 mg at night.\n")
+    await offline(file=file)
+    for asked in ("What should Gran stop taking?", "/recall stop taking"):
+        lines = (await offline(asked)).text.splitlines()
+        assert [line for line in lines if line.endswith("Stop taking: [struck-out text]")], lines
