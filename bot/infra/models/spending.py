@@ -89,6 +89,7 @@ class BudgetGuard:
         self._today: _Today | None = None
         self._reading = asyncio.Lock()
         self._under_way: list[Charge] = []  # These are estimates, so that calls made side by side see each other.
+        self._ended_since: dict[object, list[Charge]] = {}  # Each reading of the meter that is under way has a list.
         self._dollars_a_token: dict[str, float] = {}  # It has the price of each purpose's latest call.
         self._told: set[str] = set()
 
@@ -129,6 +130,8 @@ class BudgetGuard:
             await self.meter.charge(charge)
         finally:
             self._under_way.remove(estimate)
+            for ended in self._ended_since.values():
+                ended.append(estimate)
         if reply.spend.cost and reply.spend.tokens:
             self._dollars_a_token[request.purpose] = reply.spend.cost / reply.spend.tokens
         await self._count(charge)
@@ -148,10 +151,8 @@ class BudgetGuard:
         if _is_owners_import.get() or request.purpose in _CHECKS_OF_AN_ANSWER:
             return
         person, room = _payer(request), request.room
-        if person and (most := self._settings.person_daily_tokens):
-            used = await self.meter.budgeted_today("tokens", [person])
-            if used + self._pending("tokens", lambda call: call.person == person) >= most:
-                raise BudgetSpent(Limit.PERSON, self.renews_at)
+        if person and (most := self._settings.person_daily_tokens) and await self._used_by([person], "tokens") >= most:
+            raise BudgetSpent(Limit.PERSON, self.renews_at)
         today = await self._read_today()
         amount, unit = today.budget.amount, today.budget.unit
         if amount is None or (is_free and unit == "dollars"):
@@ -183,17 +184,23 @@ class BudgetGuard:
         owners = today.owners
         if person in owners and not is_background:
             # Whatever others have used, owners are answered, until they have used a whole budget themselves.
-            theirs = await meter.budgeted_today(unit, owners)
-            return (
-                Limit.EVERYONE if theirs + self._pending(unit, lambda call: call.person in owners) >= amount else None
-            )
-        own = await meter.budgeted_today(unit, [person]) if person and person not in owners else None
+            return Limit.EVERYONE if await self._used_by(owners, unit) >= amount else None
+        own = await self._used_by([person], unit) if person and person not in owners else None
         used = Used(
             today.total + self._pending(unit),
-            None if own is None else own + self._pending(unit, lambda call: call.person == person),
+            own,
             today.rooms[room] + self._pending(unit, lambda call: call.room == room) if room else None,
         )
         return limit_reached(amount, used, is_background=is_background)
+
+    async def _used_by(self, people: Collection[str], unit: Unit) -> float:
+        """A call that ends while the meter is being read may be missing from the answer, so it counts as under way."""
+        self._ended_since[reading := object()] = []
+        try:
+            used = await self.meter.budgeted_today(unit, people)
+        finally:
+            ended = self._ended_since.pop(reading)
+        return used + sum(call.budgeted(unit) for call in (*self._under_way, *ended) if call.person in people)
 
     async def _count(self, charge: Charge) -> None:
         if (today := self._today) is None or today.day != self._day or today.budget.amount is None:

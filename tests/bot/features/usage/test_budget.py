@@ -109,6 +109,15 @@ async def test_the_rules_of_sharing(store, clock):
 
 async def test_calls_made_side_by_side_overshoot_by_one_at_most(store, clock):
     guard = BudgetGuard(store, clock, Settings(daily_tokens=20_000))
+    read = guard.meter.budgeted_today
+
+    async def read_slowly(*arguments):
+        """The calls that are under way end before the answer arrives."""
+        used = await read(*arguments)
+        await asyncio.sleep(0.3)
+        return used
+
+    guard.meter.budgeted_today = read_slowly
     outcomes = await asyncio.gather(*(spend(guard, 0, "bo") for _ in range(40)))
     assert 1 <= outcomes.count(None) <= 11
     assert set(outcomes) == {None, "member"}
