@@ -173,7 +173,7 @@ async def test_a_bare_number_in_a_room_is_a_press_until_someone_says_something_e
         await scene.send(
             place_of(room), "Which?", buttons=(Button(label="Up", data="up"), Button(label="Coco", data="coco"))
         )
-        await matrix.wait_for("Reply to this message with a number")
+        await matrix.wait_for("Which?", button="Coco")
         assert [await read(ana, "2"), await read(bo, "1"), await read(bo, "3")] == ["coco", "up", ("3", False)]
         await read(ana, "how many pizzas?")
         assert await read(bo, "2") == ("2", False)

@@ -17,7 +17,7 @@ from memory.erasure.repeats import RepeatDetector
 from tests.bot.erasure.world import WEIGHTS, Leak, Loss, World
 
 FIRST, LAST = map(int, os.environ.get("ERASURE_SEEDS", "0-0").split("-"))
-STEPS = int(os.environ.get("ERASURE_STEPS", "35"))
+STEPS = int(os.environ.get("ERASURE_STEPS", "60"))
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from tests.bot.erasure.world import Leak
 from tests.bot.groups.world import WEIGHTS, GroupWorld, Tampering
 
 FIRST, LAST = map(int, os.environ.get("GROUP_SEEDS", "0-0").split("-"))
-STEPS = int(os.environ.get("GROUP_STEPS", "25"))
+STEPS = int(os.environ.get("GROUP_STEPS", "40"))
 
 
 @pytest.fixture
