@@ -56,6 +56,7 @@ class Delivery:
     ping: bool = False  # In a room, the person is mentioned.
     reply_to: str | None = None  # This is the platform's id of the message that it replies to.
     reminder: str | None = None  # This is the id of the reminder that it delivers.
+    or_in_private: bool = False  # If its room refuses the reply, it goes to the person's private chat.
     if_undelivered: Outgoing | None = None  # This is sent if the platform refuses the reply.
     progress_of: str | None = None  # Replies with the same name here share one message, which is edited in place.
     key: str | None = None  # The first of those replies gives that name here too.

@@ -160,6 +160,6 @@ def _fallbacks(turn: Turn, message: Outgoing, delivery: Delivery) -> tuple[Outgo
                 fallbacks.append(in_private_chat(message, account))
         if turn.origin.room and turn.origin.event:  # The room hears only that there was a private message.
             fallbacks.append(outgoing_text(turn.origin, turn.t("turn.open_private_chat", name=turn.person.name)))
-    elif turn.room and delivery.reminder:  # Kith has been removed from the room, or may not post there.
+    elif turn.room and delivery.or_in_private:
         fallbacks.append(in_private_chat(message, turn.account))
     return (*fallbacks, *filter(None, [delivery.if_undelivered]))

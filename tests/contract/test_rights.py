@@ -6,9 +6,11 @@ import pytest
 
 from adapters.events import Outgoing, Upload
 from adapters.slack.rights import SCOPES
+from bot.core import Reply
 from bot.core.identity.repository import RoomRepository
 from bot.core.services.people.readers import ReaderService
 from bot.entrypoints.cli.room_rights import check_rights
+from bot.features.reminders.delivery import ReminderDelivery
 from bot.infra.jobs.outbox import Outbox, OutboxMessage
 from bot.infra.settings.loading import parse_settings
 from tests.adapters.conftest import SERVERS, until
@@ -76,6 +78,26 @@ async def test_a_reminder_that_its_room_refuses_comes_in_private(whole):
     whole.room.mutes_kith, platform.is_admin = True, False
     await an_hour_later(whole)
     await platform.wait_for("Tabletten", whole.ana.chat, button="Done", seconds=1)
+
+
+@on("slack")
+async def test_a_refused_reminder_brings_a_rooms_news_to_a_member_but_not_to_a_leaver(whole, monkeypatch):
+    platform, room, ana, bo = whole.platform, whole.room, whole.ana, whole.bo
+
+    async def warn(*_):
+        return Reply("Die Dosis ist jetzt 10 mg.")
+
+    monkeypatch.setattr(whole.kith.get(ReminderDelivery).following, "prepare", warn)
+    await whole.play(platform.command(ana, "invite", "", room))
+    for person in (ana, bo):
+        await whole.play(platform.command(person, "remind", f"us in 30 minutes to ask {person.name} for 5 mg", room))
+    room.mutes_kith, heard = True, len(whole.inbox.changes)
+    await platform.leave(bo, room)
+    await until(lambda: whole.inbox.changes[heard:])
+    await whole.kith.inbox.store(whole.inbox.changes[-1])
+    await whole.kith.worker.drain(background=False)
+    await an_hour_later(whole)
+    assert [sent.chat for sent in platform.sent if "10 mg" in sent.text] == [ana.chat]
 
 
 @on("discord")

@@ -161,7 +161,19 @@ class ReminderDelivery:
             shared=reminder.target == "room",
         )
         notice = outgoing_text(turn, turn.t("reach.undelivered", name=name)) if kind == "passed" else None
-        say(their_turn, message, Delivery(ping=kind != "room", reminder=reminder.id, if_undelivered=notice))
+        # A warning quotes what the room has said since, which someone who has left it may not read.
+        or_in_private = warning is None or await self._is_known_to_be_in_room(their_turn)
+        say(
+            their_turn,
+            message,
+            Delivery(ping=kind != "room", reminder=reminder.id, or_in_private=or_in_private, if_undelivered=notice),
+        )
+
+    async def _is_known_to_be_in_room(self, turn: Turn) -> bool:
+        try:
+            return turn.room is not None and await self.reach.membership.is_member(turn, turn.room)
+        except PlatformOutage:
+            return False
 
 
 def start_round(reminder: Reminder, reachable: Collection[str] | None) -> None:
