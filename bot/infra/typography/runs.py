@@ -108,7 +108,7 @@ def with_fractions(text: str) -> str:
 def positioned(text: str, position: Position, before: str, after: str) -> str:
     """Writes raised text as 10^4 and lowered text as H₂O or x_i.
 
-    Unicode's raised digits are not used, since search folds them into ordinary ones and would index 10⁴ as 104.
+    Raised characters are not used, since Unicode has such forms for only a few of the signs that can be raised.
     """
     core = text.strip()
     if position == "baseline" or core == STRUCK_MARK or not any(map(str.isalnum, core)) or len(core) > _LONGEST_SCRIPT:

@@ -126,3 +126,16 @@ async def test_a_model_reads_each_row_on_its_own_line(talk, model, tmp_path):
     await talk("How much is owed on the van?")
     request = str(model.asked("chat")[-1])
     assert all(f"\\n  > {line(row)}\\n" in request for row in (DEBTS, LOANS[35]))
+
+
+async def test_the_headers_that_later_passages_repeat_are_erased_with_their_document(
+    offline, tmp_path, everything_stored
+):
+    for user, header in (("ana", "Schuldenübersicht"), ("bo", "Einnahmenübersicht")):
+        (file := tmp_path / f"{user}.xlsx").write_bytes(workbook([[header, "Soll", "Ist"], *LOANS]))
+        await offline(file=file, user=user)
+    assert await offline.store.database.passages.count_documents({"table_context": {"$regex": "Schulden"}})
+    await offline("/forget Schuldenübersicht")
+    await offline.press("Forget")
+    stored = await everything_stored()
+    assert ("schulden" in stored, "einnahmenübersicht" in stored) == (False, True)
